@@ -56,6 +56,12 @@ def build_parser() -> argparse.ArgumentParser:
     add("--width", type=int, help="make the vectors this short")
     add("--heads", type=_counts, metavar="N,...", help="widths of short vectors to train as well")
     add("--stages", action="store_true", help="train a transformer in Jasper's three stages")
+    add(
+        "--mini-batch-size",
+        type=int,
+        metavar="N",
+        help="the most texts that a transformer holds in memory at once (default: 128)",
+    )
     add("--cache", metavar="DIR", help="where to keep the teacher's vectors")
     _training(distill)
 

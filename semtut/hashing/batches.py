@@ -23,12 +23,8 @@ class Bags(NamedTuple):
 
     @classmethod
     def of(cls, rows: Ragged, device: torch.device | str = "cpu") -> "Bags":
-        return cls(
-            *(
-                torch.as_tensor(a, dtype=torch.int64, device=device)
-                for a in (rows.values, rows.offsets)
-            )
-        )
+        items, offsets = np.asarray(rows.values, np.int32), rows.offsets.astype(np.int32)
+        return cls(torch.from_numpy(items).to(device), torch.from_numpy(offsets).to(device))
 
 
 class Usage(NamedTuple):
@@ -70,9 +66,17 @@ class HashedCorpus:
         return np.log1p(len(self.corpus.texts) / (counts + 1))
 
     def pack(
-        self, rows: np.ndarray, rng: np.random.Generator, typos: float | np.ndarray = 0.0
+        self,
+        rows: np.ndarray,
+        rng: np.random.Generator,
+        typos: float | np.ndarray = 0.0,
+        share: slice = slice(None),
     ) -> Packed:
-        """Pack these texts. ``typos`` is the chance that a word is misspelt, in all or in each."""
+        """Pack these texts. ``typos`` is the chance that a word is misspelt, in all or in each.
+
+        Only a ``share`` of the texts is kept, but the words of all, so that processes with
+        different shares get gradients for the same rows of the table.
+        """
         texts = self.corpus.texts.take(rows)
         chance = np.repeat(np.broadcast_to(typos, len(rows)), texts.lengths)
         wrong = (rng.random(len(chance)) < chance) & self._can_misspell[texts.values]
@@ -81,7 +85,8 @@ class HashedCorpus:
         misspelt = [misspell(self.corpus.words[w], speller) for w in texts.values[wrong].tolist()]
         texts.values[wrong] = len(distinct) + np.arange(len(misspelt))
         words = Ragged.concatenate([self.ngrams.take(distinct), self.hasher.hash(misspelt)])
-        return Packed(Bags.of(words), Bags.of(texts), self._usage(words))
+        kept = texts.take(np.arange(len(rows))[share])
+        return Packed(Bags.of(words), Bags.of(kept), self._usage(words))
 
     def _usage(self, words: Ragged) -> Usage:
         entries = (np.ones(len(words.values), bool), words.values, words.offsets)

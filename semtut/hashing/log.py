@@ -39,6 +39,15 @@ class ClickLog:
     def __len__(self) -> int:
         return len(self.queries)
 
+    def are_relevant(self, queries: np.ndarray, documents: np.ndarray) -> np.ndarray:
+        """``relevant`` for these queries and these sorted documents, as a dense table."""
+        known = self.relevant[queries].tocoo()  # indexing its columns would visit every text
+        columns = documents.searchsorted(known.col).clip(max=len(documents) - 1)
+        is_here = documents[columns] == known.col
+        table = np.zeros((len(queries), len(documents)), bool)
+        table[known.row[is_here], columns[is_here]] = True
+        return table
+
     def distinct_documents(self) -> np.ndarray:
         """Every text that is some pair's document or hard negative."""
         return np.unique(np.append(self.documents, self.hard_negatives.values))

@@ -9,7 +9,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from semtut.checks import check_count
-from semtut.devices import choose_device, has_bfloat16
+from semtut.devices import has_bfloat16
 from semtut.evaluation.imitation import Examiner
 from semtut.jobs.output import claim_output
 from semtut.jobs.result import Result, describe_run
@@ -23,6 +23,7 @@ from semtut.students.imitation import imitate
 from semtut.students.lessons import Lessons
 from semtut.students.plan import make_plan
 from semtut.teachers.panel import Panel, Teacher
+from semtut.team import join_team
 from semtut.training.budget import Budget
 from semtut.training.loop import seeded
 
@@ -41,6 +42,7 @@ def distill(
     losses: Mapping[str, float] | None = None,
     margin: float | None = None,
     batch_size: int | None = None,
+    mini_batch_size: int | None = None,
     learning_rate: float | None = None,
     width: int | None = None,
     heads: Sequence[int] = (),
@@ -60,7 +62,8 @@ def distill(
 
     Training ends at whichever of ``epochs``, ``steps`` and ``minutes`` comes first. Settings left
     as ``None`` take defaults that suit the kind of student. If the student gets worse or
-    collapses, the report says so and a warning is raised.
+    collapses, the report says so and a warning is raised. Under ``torchrun`` or ``accelerate
+    launch``, make the same call in every process, and they share the teacher's work and each batch.
 
     Args:
         texts: a list, frame, data set, file or :class:`Source` with at least 10 distinct texts.
@@ -80,7 +83,9 @@ def distill(
             cosine loss trains the student into the teacher's space, through a projection if their
             widths differ.
         margin: the triplet loss's margin.
-        batch_size: the most texts in a batch.
+        batch_size: the most texts in a batch, in all the processes together.
+        mini_batch_size: the most texts that a transformer holds in memory at once; 128 by default.
+            A larger batch is encoded in parts, twice, and gets the same gradients.
         learning_rate: the peak rate, of row-wise Adagrad for a tower and of AdamW otherwise.
         width: the width of the student's vectors, to make them shorter than they would be.
         heads: widths of short vectors to train as well, chosen with ``encode(truncate_dim=...)``.
@@ -111,22 +116,26 @@ def distill(
     >>> distill(texts, teacher=vectors, progress=False).model.encode("a new text").shape
     (3,)
     """
-    budget, device = Budget(epochs, steps, minutes), choose_device(device)
+    budget = Budget(epochs, steps, minutes)
     check_count("seed", seed, least=0)
-    with claim_output(out, overwrite) as output:
+    team, device = join_team(device)
+    with claim_output(out, overwrite, team) as output:
         given, account = read_texts(texts)
         rows = distinct_rows(given, account)
         held, kept = split_rows(len(rows), holdout, seed)
-        panel = Panel(teacher, teacher_prompt, len(given), device)
+        stores: dict[str, Any] = {"cache": cache, "progress": progress, "sharded": team.size > 1}
+        panel = Panel(teacher, teacher_prompt, len(given), device, **stores)
         panel.check_rows(rows)
         changes: dict[str, Any] = {"losses": losses, "margin": margin, "typos": typos}
         changes |= {"batch_size": batch_size, "learning_rate": learning_rate}
+        changes |= {"mini_batch_size": mini_batch_size}
         plan = make_plan(student, panel, device, changes, width, heads, stages)
+        team.check_batches(len(kept), plan.settings.batch_size)
         words = plan.extra_words(panel, len(kept), teacher_words)
 
-        lessons = Lessons(panel, [given[i] for i in rows], rows, held, kept, words, cache, progress)
+        lessons = Lessons(panel, [given[i] for i in rows], rows, held, kept, words)
         with seeded(seed):
-            learner = build_student(plan, lessons, device)
+            learner = build_student(plan, lessons, device, team)
         examiner = Examiner(lessons.held_out, lessons.held_out_targets, plan.shares_space)
         examiner.examine_teachers(panel.models, lessons.teacher_speed)
         description = f"A student of the {plan.choice.kind!r} kind, distilled from {panel.names}."
@@ -136,7 +145,7 @@ def distill(
         mixed = has_bfloat16(device) if mixed_precision is None else mixed_precision
         run = repr((plan.settings, plan.heads, stages, budget, seed, mixed))
         checkpoints = output.checkpoints(
-            chain([run], lessons.contents(), learner.parameters()), len(plan.rates)
+            chain([run], lessons.contents()), learner.parameters(), len(plan.rates)
         )
         with output.rescuing(checkpoints, learner, learner.write):
             history = imitate(
@@ -146,6 +155,7 @@ def distill(
                 budget,
                 checkpoints,
                 seed=seed,
+                team=team,
                 mixed_precision=mixed,
                 progress=progress,
             )

@@ -10,7 +10,7 @@ import torch
 from semtut.checks import check_count
 from semtut.data.tasks import RetrievalTask
 from semtut.data.texts import Pair
-from semtut.devices import choose_device, has_bfloat16
+from semtut.devices import has_bfloat16
 from semtut.evaluation.ranking import chance
 from semtut.evaluation.report import Report
 from semtut.hashing.log import ClickLog
@@ -22,6 +22,7 @@ from semtut.models.cdssm import CDSSM
 from semtut.reading.inputs import read_pairs
 from semtut.reading.source import Source
 from semtut.storage import StrPath
+from semtut.team import join_team
 from semtut.training.budget import Budget
 from semtut.training.clicks import ClickObjective
 from semtut.training.initial import new_model
@@ -53,7 +54,9 @@ def train_cdssm(
 
     Training ends at whichever of ``epochs``, ``steps`` and ``minutes`` comes first; with none
     given, after the preset's number of epochs. A document that any pair joins to a query, or that
-    has the same words as such a document, is never used as that query's negative.
+    has the same words as such a document, is never used as that query's negative. Under
+    ``torchrun`` or ``accelerate launch``, make the same call in every process, and they share each
+    batch.
 
     Args:
         pairs: a list, frame, data set, file, folder or :class:`Source` of (query, document) rows.
@@ -73,7 +76,8 @@ def train_cdssm(
             that can. Weights and cosines are float32 either way.
         overwrite: whether to replace a semtut model that is already in ``out``.
         progress: whether to show a progress bar.
-        on_epoch: called with each finished epoch's number and the model, to score or save it.
+        on_epoch: called with each finished epoch's number and the model, to score or save it;
+            of several processes, only in the first.
         settings: changes to the preset: any field of :class:`Recipe` or :class:`Architecture`.
 
     >>> from semtut.data import wordnet
@@ -85,18 +89,19 @@ def train_cdssm(
         raise ValueError(f"Unknown preset {preset!r}: choose from {list(PRESETS)}.")
     recipe = PRESETS[preset].changed(**settings)
     budget = Budget(epochs, steps, minutes).or_epochs(recipe.epochs)
-    device = choose_device(device)
     check_count("seed", seed, least=0)
-    with claim_output(out, overwrite) as output:
+    team, device = join_team(device)
+    with claim_output(out, overwrite, team) as output:
         usable, account = read_pairs(pairs)
         held, kept = _split(usable, holdout, seed)
+        team.check_batches(len(kept), recipe.batch_size)
         objective = click_objective(kept, recipe, seed).to(device)
-        model = objective.model
+        model, objective.team = objective.model, team
         if mixed_precision is None:
             mixed_precision = device.type != "cpu" and has_bfloat16(device)
         run = repr((recipe, budget, seed, mixed_precision))
         identity = chain([run, objective.log.hard_negatives.offsets], chain.from_iterable(kept))
-        checkpoints = output.checkpoints(identity, 1)
+        checkpoints = output.checkpoints(identity)
         with output.rescuing(checkpoints, model, model.write):
             history = train(
                 objective,

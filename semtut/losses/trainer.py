@@ -6,6 +6,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from semtut.losses.jasper import MARGIN, PAPER_WEIGHTS, check_settings, jasper_terms
+from semtut.team import ALONE, Team
 
 
 class JasperLoss(nn.Module):
@@ -19,6 +20,8 @@ class JasperLoss(nn.Module):
         weights: a weight for each loss to use, out of ``"cosine"``, ``"similarity"`` and
             ``"triplet"``. The default is the paper's mix, whose cosine term needs equal widths.
         margin: the triplet loss's margin.
+        gather_across_devices: whether, with several processes, the losses compare the texts of
+            all their batches, and not only those of each process's own.
 
     >>> import torch
     >>> loss = JasperLoss(nn.Identity(), {"similarity": 1})
@@ -27,11 +30,16 @@ class JasperLoss(nn.Module):
     """
 
     def __init__(
-        self, model: nn.Module, weights: Mapping[str, float] = PAPER_WEIGHTS, margin: float = MARGIN
+        self,
+        model: nn.Module,
+        weights: Mapping[str, float] = PAPER_WEIGHTS,
+        margin: float = MARGIN,
+        gather_across_devices: bool = False,
     ) -> None:
         super().__init__()
         check_settings(weights, margin)
         self.model, self.weights, self.margin = model, dict(weights), margin
+        self.gather_across_devices = gather_across_devices
 
     def forward(
         self, sentence_features: Iterable[dict[str, Any]], labels: Tensor | None
@@ -43,8 +51,12 @@ class JasperLoss(nn.Module):
                 f"{len(columns)} text column(s) and {'no' if labels is None else 'a'} label column."
             )
         student = self.model(columns[0])["sentence_embedding"]
-        return jasper_terms(student, labels, self.weights, self.margin)
+        team = Team.current() if self.gather_across_devices else ALONE
+        counts = team.from_each(len(labels))
+        student, teacher = team.gather(student, counts), team.gather(labels, counts)
+        return jasper_terms(student, teacher, self.weights, self.margin)
 
     def get_config_dict(self) -> dict[str, Any]:
         """The settings that the trainer writes into the model card."""
-        return {"weights": self.weights, "margin": self.margin}
+        names = ["weights", "margin", "gather_across_devices"]
+        return {name: getattr(self, name) for name in names}

@@ -13,9 +13,12 @@ class Student(nn.Module):
 
     model: Any
     notes: list[str]  # what the report should say about how it was set up
+    slow_batches = False  # as for an Objective
 
-    def batch(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Any, np.ndarray]:
-        """The input for these texts, and their rows in the order that the vectors will come in."""
+    def batch(
+        self, rows: np.ndarray, share: slice, rng: np.random.Generator
+    ) -> tuple[Any, np.ndarray]:
+        """The input for a share of these texts, and its rows in the order of its vectors."""
         raise NotImplementedError
 
     def enter_stage(self, stage: int) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from functools import partial
 
 import torch
 from sentence_transformers import SentenceTransformer
@@ -19,24 +20,26 @@ from semtut.students.lessons import Lessons
 from semtut.students.plan import Plan
 from semtut.students.tower import TowerStudent
 from semtut.students.transformer import TransformerStudent
+from semtut.team import Team
 from semtut.training.initial import new_model
 
-_TEXTS_TO_CHOOSE_LAYERS, _TEXTS_TO_FIT_PROJECTION = 128, 2048
+_TEXTS_TO_CHOOSE_LAYERS, _TEXTS_TO_FIT_PROJECTION, _TEXTS_TO_FIT_AXES = 128, 2048, 16_384
 _NEW_TABLE_SCALE = 0.2  # little ever overwrites a rare n-gram's random start, so keep that small
 
 
-def build_student(plan: Plan, lessons: Lessons, device: torch.device) -> Student:
+def build_student(plan: Plan, lessons: Lessons, device: torch.device, team: Team) -> Student:
     if plan.copies_coordinates and not plan.shares_space:
-        lessons.turn_to_principal_axes()
+        targets = lessons.sample(_TEXTS_TO_FIT_AXES)[1]
+        lessons.axes = team.from_first(partial(principal_axes, targets))
     model, notes = plan.choice.start, []
     if not isinstance(model, SentenceTransformer):
         return _tower(model, lessons.texts, plan).to(device)
 
     if plan.choice.layers:
-        kept = _best_layers(model, plan.choice.layers, lessons)
+        kept = team.from_first(partial(_best_layers, model, plan.choice.layers, lessons))
         model = copy.deepcopy(keep_layers(model, kept)).float().requires_grad_().to(device)
         notes.append(f"Kept the teacher's layers {kept}, counting from 0.")
-    student = TransformerStudent(model, lessons.texts)
+    student = TransformerStudent(model, lessons.texts, plan.settings.mini_batch_size)
     student.notes += notes
     if plan.stages or plan.heads or plan.width != plan.choice.width:
         # The projection starts as a rotation, so that the student loses nothing that it need not.

@@ -12,37 +12,43 @@ from semtut.students.base import Student
 from semtut.students.kinds import Settings
 from semtut.students.lessons import Lessons
 from semtut.students.plan import Plan
+from semtut.team import ALONE, Team
 from semtut.training.budget import Budget
 from semtut.training.checkpoints import Checkpoint
 from semtut.training.history import History
-from semtut.training.loop import Objective, train
+from semtut.training.loop import train
+from semtut.training.objective import Objective
 
 
 class Imitation(Objective):
     """The losses on a student's vectors, and on the prefix of each width in ``heads``."""
 
     def __init__(
-        self, student: Student, lessons: Lessons, settings: Settings, heads: Sequence[int]
+        self,
+        student: Student,
+        lessons: Lessons,
+        settings: Settings,
+        heads: Sequence[int] = (),
+        team: Team = ALONE,
     ) -> None:
         super().__init__()
-        self.student, self.lessons, self.margin, self.heads = (
-            student,
-            lessons,
-            settings.margin,
-            heads,
-        )
+        self.student, self.lessons, self.heads, self.team = student, lessons, heads, team
+        self.slow_batches, self.margin = student.slow_batches, settings.margin
         self.cosine = {name: w for name, w in settings.losses.items() if w and name == "cosine"}
         self.relational = {name: w for name, w in settings.losses.items() if w and name != "cosine"}
 
     def __len__(self) -> int:
         return len(self.lessons)
 
-    def batch(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Any, Tensor]:
-        inputs, order = self.student.batch(rows, rng)
-        return inputs, self.lessons.targets(order)
+    def batch(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Any, Tensor, int]:
+        inputs, order = self.student.batch(rows, self.team.share(len(rows)), rng)
+        return inputs, self.lessons.targets(order), len(rows)
 
-    def forward(self, batch: tuple[Any, Tensor]) -> dict[str, Tensor]:
-        student, teacher = self.student(batch[0]), batch[1]
+    def forward(self, batch: tuple[Any, Tensor, int]) -> dict[str, Tensor]:
+        inputs, targets, size = batch
+        counts = self.team.counts(size)
+        student = self.team.gather(self.student(inputs), counts)
+        teacher = self.team.gather(targets, counts)
         terms = self._terms(student, teacher, self.cosine)
         for width in self.heads:
             # As in the paper, a head has only the relational losses, if the run has any.
@@ -67,6 +73,7 @@ def imitate(
     checkpoints: Sequence[Checkpoint | None],
     *,
     seed: int,
+    team: Team,
     **options: Any,
 ) -> History:
     """Train ``student`` in place. ``options`` go to the training loop."""
@@ -79,7 +86,8 @@ def imitate(
     for stage, (rate, part) in enumerate(zip(rates, budgets, strict=True), start=1):
         if plan.stages:
             student.enter_stage(stage)
-        objective = Imitation(student, lessons, settings, plan.heads if stage == len(rates) else ())
+        heads = plan.heads if stage == len(rates) else ()
+        objective = Imitation(student, lessons, settings, heads, team)
         optimizer = student.optimizer(rate)
         history.extend(
             train(

@@ -11,13 +11,14 @@ import torch
 from sentence_transformers import SentenceTransformer
 from transformers import PreTrainedModel
 
-from semtut.checks import check_training
+from semtut.checks import check_count, check_training
 from semtut.losses.jasper import MARGIN, check_settings
 from semtut.models.architecture import Architecture
 from semtut.models.cdssm import CDSSM
 from semtut.models.loading import load
 from semtut.models.transformer import output_width
 from semtut.students.layers import layer_stack
+from semtut.students.transformer import MINI_BATCH
 
 NGRAM = Architecture(
     ngram_sizes=(4,),
@@ -46,10 +47,12 @@ class Settings:
     typos: float = 0.0
     dropout: bool = False
     margin: float = MARGIN
+    mini_batch_size: int = MINI_BATCH
 
     def __post_init__(self) -> None:
         check_settings(self.losses, self.margin)
         check_training(self.batch_size, 3, self.learning_rate, self.typos)
+        check_count("mini_batch_size", self.mini_batch_size)
 
 
 SETTINGS = {

@@ -8,8 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from semtut.storage import StrPath
-from semtut.students.axes import principal_axes
 from semtut.teachers.panel import Panel
 
 
@@ -50,24 +48,20 @@ class Lessons:
         held: np.ndarray,
         kept: np.ndarray,
         words: list[str],
-        cache: StrPath | None,
-        progress: bool,
     ) -> None:
         # The store holds all the texts, so that it serves every seed and holdout.
-        self._texts, self._kept = panel.targets(distinct, rows, cache, progress), kept
+        self._texts, self._kept = panel.targets(distinct, rows), kept
         self.held_out, self.held_out_targets = [distinct[i] for i in held], self._texts[held]
         self.teacher_speed = self._texts.texts_per_second
         self.texts = [distinct[i] for i in kept]
         unseen = set(self.held_out)
         made_up = [text for text in made_up_texts(self.texts, words) if text not in unseen]
-        self._made_up = (
-            panel.targets(made_up, np.arange(len(made_up)), cache, progress) if made_up else None
-        )
+        self._made_up = panel.targets(made_up, np.arange(len(made_up))) if made_up else None
         self.texts += made_up
         self.summary = f"{len(kept):,} texts"
         if made_up:
             self.summary += f" and {len(made_up):,} made up from the teacher's words"
-        self._axes: Tensor | None = None
+        self.axes: Tensor | None = None  # a rotation of the targets
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -80,7 +74,7 @@ class Lessons:
             vectors[torch.from_numpy(is_made_up)] = self._made_up[
                 rows[is_made_up] - len(self._kept)
             ]
-        return vectors if self._axes is None else vectors @ self._axes
+        return vectors if self.axes is None else vectors @ self.axes
 
     def contents(self) -> Iterator[str | np.ndarray]:
         """Everything that the student will be shown."""
@@ -92,7 +86,3 @@ class Lessons:
         """Some of the user's training texts, and their targets."""
         count = min(most, len(self._kept))
         return self.texts[:count], self.targets(np.arange(count))
-
-    def turn_to_principal_axes(self) -> None:
-        """Rotate the targets so that their first coordinates say the most."""
-        self._axes = principal_axes(self.sample(16_384)[1])

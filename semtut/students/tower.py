@@ -15,12 +15,16 @@ from semtut.training.optimizer import RowAdagrad
 class TowerStudent(Student):
     """Trains ``model`` in place. It sees some words misspelt, where the teacher saw them right."""
 
+    slow_batches = True
+
     def __init__(self, model: CDSSM, texts: HashedCorpus, typos: float) -> None:
         super().__init__()
         self.model, self.texts, self.typos, self.notes = model, texts, typos, []
 
-    def batch(self, rows: np.ndarray, rng: np.random.Generator) -> tuple[Packed, np.ndarray]:
-        return self.texts.pack(rows, rng, self.typos), rows
+    def batch(
+        self, rows: np.ndarray, share: slice, rng: np.random.Generator
+    ) -> tuple[Packed, np.ndarray]:
+        return self.texts.pack(rows, rng, self.typos, share), rows[share]
 
     def forward(self, batch: Packed) -> Tensor:
         return self.model.tower("document")(batch)

@@ -9,12 +9,14 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Dense, Normalize
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.checkpoint import checkpoint
 
 from semtut.models.transformer import output_width, save_transformer
 from semtut.students.base import Student
 from semtut.students.layers import layer_stack
 from semtut.training.tokens import Features, Tokens
 
+MINI_BATCH = 128
 _PLAIN_ATTENTION_UP_TO = 128  # tokens; on a CPU the fused kernel's backward is slow for short texts
 
 
@@ -26,11 +28,14 @@ class _AdamW(torch.optim.AdamW):
 
 
 class TransformerStudent(Student):
-    """Trains ``model`` in place."""
+    """Trains ``model`` in place, holding the activations of at most ``mini_batch`` texts."""
 
-    def __init__(self, model: SentenceTransformer, texts: list[str]) -> None:
+    def __init__(
+        self, model: SentenceTransformer, texts: list[str], mini_batch: int = MINI_BATCH
+    ) -> None:
         super().__init__()
         self.model, self.tokens, self.notes = model, Tokens(model, texts), []
+        self.mini_batch = mini_batch
         self._frozen = {id(weight) for weight in model.parameters() if not weight.requires_grad}
         self._tables = [
             m for m in model.modules() if isinstance(m, nn.Embedding) and m.weight.is_cpu
@@ -58,18 +63,27 @@ class TransformerStudent(Student):
             weight.requires_grad_(id(weight) in open_now)
 
     def batch(
-        self, rows: np.ndarray, rng: np.random.Generator
-    ) -> tuple[list[Features], np.ndarray]:
-        return self.tokens.groups(rows)
+        self, rows: np.ndarray, share: slice, rng: np.random.Generator
+    ) -> tuple[tuple[list[Features], bool], np.ndarray]:
+        groups, order = self.tokens.groups(rows[share], self.mini_batch)
+        return (groups, len(groups) > 1 and len(order) > self.mini_batch), order
 
-    def forward(self, groups: list[Features]) -> Tensor:
-        return torch.cat([self._encode(group) for group in groups])[:, : self.model.truncate_dim]
+    def forward(self, batch: tuple[list[Features], bool]) -> Tensor:
+        groups, is_large = batch
+        vectors = map(self._encode_and_forget if is_large else self._encode, groups)
+        return torch.cat(list(vectors))[:, : self.model.truncate_dim]
+
+    def _encode_and_forget(self, group: Features) -> Tensor:
+        """Gradient caching: keep only the vectors, and encode again when their gradient comes."""
+        vectors = checkpoint(self._encode, group, use_reentrant=False)
+        torch.clear_autocast_cache()  # or all the groups' gradients would be summed in 16 bits
+        return vectors
 
     def _encode(self, group: Features) -> Tensor:
         mask = group.get("attention_mask")
         is_short = mask is not None and mask.is_cpu and mask.shape[-1] <= _PLAIN_ATTENTION_UP_TO
         with sdpa_kernel(SDPBackend.MATH) if is_short else nullcontext():
-            return self.model(group)["sentence_embedding"]
+            return self.model(dict(group))["sentence_embedding"]  # it writes into its argument
 
     def optimizer(self, rate: float) -> torch.optim.Optimizer:
         trainable = [weight for weight in self.model.parameters() if weight.requires_grad]

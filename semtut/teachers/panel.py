@@ -38,7 +38,7 @@ class Targets:
 
 
 class Panel:
-    """The teachers of a run, opened and checked but not yet run."""
+    """The teachers of a run, opened and checked but not yet run. ``options`` go to their stores."""
 
     def __init__(
         self,
@@ -46,7 +46,9 @@ class Panel:
         prompts: str | Sequence[str | None] | None,
         text_count: int,
         device: torch.device,
+        **options: Any,
     ) -> None:
+        self._options = options
         given: Sequence[Any] = teachers if _is_several(teachers) else [teachers]  # type: ignore[assignment]
         several = prompts is not None and not isinstance(prompts, str)
         self.prompts: Sequence[Any] = prompts if several else [prompts] * len(given)  # type: ignore[assignment]
@@ -82,16 +84,14 @@ class Panel:
         decoded = (tokenizer.decode([i]).strip() for i in ids)
         return list(dict.fromkeys(word.lower() for word in decoded if word.isalnum()))[:_MOST_WORDS]
 
-    def targets(
-        self, texts: list[str], rows: np.ndarray, cache: StrPath | None, progress: bool
-    ) -> Targets:
+    def targets(self, texts: list[str], rows: np.ndarray) -> Targets:
         """Run the models on ``texts``. ``rows`` says where those are in ready-made vectors."""
         parts, seconds = [], 0.0
         for member, prompt in zip(self.members, self.prompts, strict=True):
             if isinstance(member, np.ndarray):
                 parts.append((member, rows))
             else:
-                store = teacher_store(texts, member, prompt=prompt, cache=cache, progress=progress)
+                store = teacher_store(texts, member, prompt=prompt, **self._options)
                 parts.append((store.vectors, np.arange(len(texts))))
                 seconds += 1 / store.texts_per_second
         return Targets(parts, 1 / seconds if len(self.models) == len(parts) else None)

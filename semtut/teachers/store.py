@@ -1,12 +1,11 @@
 """Run a teacher once, and keep its vectors in a memory-mapped store that knows what it holds."""
 
-import errno
-import json
-import math
 import os
-import shutil
+import tempfile
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
@@ -21,11 +20,12 @@ from semtut.data.texts import as_texts
 from semtut.digests import digest
 from semtut.losses.cosines import unit
 from semtut.models.transformer import default_prompt, hub_name, open_transformer, output_width
-from semtut.storage import StrPath, read_manifest, write_manifest, writing
+from semtut.storage import MANIFEST, StrPath, read_manifest, writing
+from semtut.teachers.draft import VECTORS, Draft
 from semtut.teachers.fingerprint import fingerprint
+from semtut.team import ALONE, Team, join_team
 
-_VECTORS, _PROGRESS = "vectors.npy", "progress.json"
-_CHUNK = 1024
+_CHUNK, _CHARACTERS_AT_ONCE = 1024, 2**16
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class TeacherStore:
         if manifest.get("texts") != digest(texts):
             raise ValueError(f"The store in {folder} was not made from these texts in this order.")
         try:
-            vectors = np.load(folder / _VECTORS, mmap_mode="r")
+            vectors = np.load(folder / VECTORS, mmap_mode="r")
             if list(vectors.shape) != manifest["shape"]:
                 raise ValueError(f"its shape is {vectors.shape}, not {manifest['shape']}")
         except (ValueError, EOFError, FileNotFoundError) as error:
@@ -62,6 +62,7 @@ def teacher_store(
     cache: StrPath | None = None,
     device: str | torch.device | None = None,
     progress: bool = True,
+    sharded: bool = False,
 ) -> TeacherStore:
     """Return the teacher's vectors for ``texts``, running it only if they are not yet cached.
 
@@ -76,10 +77,18 @@ def teacher_store(
         cache: where stores live; by default ``$SEMTUT_CACHE``, or else the user's cache folder.
         device: where to run a teacher that is given by name or folder.
         progress: whether to show a progress bar.
+        sharded: whether to share the work among the processes of ``torchrun`` or ``accelerate
+            launch``, all of which must then make this call.
+
+    >>> import semtut
+    >>> teacher = semtut.CDSSM(["#a#", "#b#"]).to_sentence_transformer()
+    >>> teacher_store(["a", "a b"], teacher, progress=False).vectors.shape
+    (2, 128)
     """
     texts = as_texts(texts)
     if not texts:
         raise ValueError("There are no texts for the teacher to encode.")
+    team, device = join_team(device) if sharded else (ALONE, device)
     model = open_transformer(teacher, device)
     ties = {
         "model": fingerprint(model),
@@ -89,68 +98,76 @@ def teacher_store(
     root = Path(cache or os.environ.get("SEMTUT_CACHE") or user_cache_path("semtut")).expanduser()
     folder = root / "teachers" / digest(list(ties.values()))
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):  # a second run waits, and then finds the store
-        if not folder.exists():
-            partial = folder.with_suffix(".partial")
-            with writing(folder.parent):
-                shape = (len(texts), output_width(model))
-                seconds = _encode(model, texts, ties["prompt"], partial, shape, progress)
-                facts = {"shape": shape, "texts_per_second": len(texts) / seconds}
-                write_manifest(partial, "teacher-store", name=hub_name(model), **facts, **ties)
-                partial.rename(folder)
-            (folder / _PROGRESS).unlink()
+    team.check_same(folder.name, "teacher and texts")
+    with FileLock(folder.with_suffix(".lock")) if team.is_first else nullcontext():
+        if not team.from_first(folder.exists):  # a second run waits above, and then finds it
+            draft = Draft(folder, (len(texts), output_width(model)))
+            _fill(draft, model, texts, ties["prompt"], team, progress and team.is_first)
+            team.from_first(lambda: draft.finish(name=hub_name(model), **ties))
+    _copy_to_other_machines(folder, team)
     return TeacherStore.open(folder, texts)
 
 
-def _encode(
+def _fill(
+    draft: Draft,
     model: SentenceTransformer,
     texts: list[str],
     prompt: str,
-    folder: Path,
-    shape: tuple[int, int],
+    team: Team,
     progress: bool,
-) -> float:
-    """Fill in the vectors that ``folder`` still lacks, and return the seconds that all took."""
+) -> None:
+    """Encode the texts that ``draft`` still lacks, each process taking its turn at the next."""
     order = np.argsort([-len(text) for text in texts], kind="stable")  # so batches pad little
-    if not (folder / _PROGRESS).exists():
-        folder.mkdir(exist_ok=True)
-        if (needed := 4 * math.prod(shape)) > shutil.disk_usage(folder).free:
-            raise OSError(errno.ENOSPC, f"the teacher's vectors need {needed / 1e6:,.0f} MB")
-        np.lib.format.open_memmap(folder / _VECTORS, "w+", np.float32, shape)
-        _note_progress(folder, 0, 0.0)
-    done, seconds = json.loads((folder / _PROGRESS).read_bytes())
-    header = np.load(folder / _VECTORS, mmap_mode="r").offset
+    done = team.from_first(draft.begin)
+    chunk = sum(team.from_each(_CHUNK if model.device.type == "cpu" else 8 * _CHUNK))
     bar = tqdm(total=len(texts), initial=done, desc="Teacher", unit="text", disable=not progress)
-    # Plain writes, because a full disk kills a process that writes through a memory map.
-    with bar, (folder / _VECTORS).open("r+b") as file:
-        for start in range(done, len(texts), _CHUNK):
-            began, rows = perf_counter(), order[start : start + _CHUNK]
-            for row, vector in zip(
-                rows.tolist(), _vectors(model, texts, rows, prompt), strict=True
-            ):
-                file.seek(header + row * vector.nbytes)
-                file.write(vector)
-            file.flush()
-            os.fsync(file.fileno())
-            seconds += perf_counter() - began
-            _note_progress(folder, start + len(rows), seconds)
+    with bar:
+        for start in range(done, len(texts), chunk):
+            began, rows = perf_counter(), order[start : start + chunk]
+            mine = rows[team.rank :: team.size]
+            shares = team.from_each((mine, _vectors(model, texts, mine, prompt)))
+            seconds = (perf_counter() - began) * team.size  # as one process would have taken
+            _check_finite(shares, texts)
+            team.from_first(partial(draft.add, shares, seconds))
             bar.update(len(rows))
-    return float(seconds)
-
-
-def _note_progress(folder: Path, done: int, seconds: float) -> None:
-    (folder / "progress.new").write_text(json.dumps([done, seconds]), encoding="utf-8")
-    (folder / "progress.new").replace(folder / _PROGRESS)
 
 
 def _vectors(
     model: SentenceTransformer, texts: list[str], rows: np.ndarray, prompt: str
 ) -> np.ndarray:
+    """Unit vectors for ``rows``, whose first text is the longest."""
+    if not len(rows):
+        return np.empty((0, 0), np.float32)
     some = [texts[row] for row in rows]
-    found = model.encode(some, prompt=prompt, convert_to_tensor=True, show_progress_bar=False)
-    if bad := sorted(rows[~found.isfinite().all(1).cpu().numpy()].tolist()):
+    batch_size = 32
+    if model.device.type != "cpu":  # which 32 short texts would leave almost idle
+        batch_size = min(max(_CHARACTERS_AT_ONCE // (len(prompt + some[0]) + 8), 32), 1024)
+    found = model.encode(
+        some, prompt=prompt, batch_size=batch_size, convert_to_tensor=True, show_progress_bar=False
+    )
+    return np.ascontiguousarray(unit(found).float().cpu().numpy())
+
+
+def _check_finite(shares: list[tuple[np.ndarray, np.ndarray]], texts: list[str]) -> None:
+    if bad := sorted(int(r) for rows, found in shares for r in rows[~np.isfinite(found).all(1)]):
         raise ValueError(
             f"The teacher gave NaN or infinite vectors for rows {bad[:10]} of the distinct texts, "
             f"the first of which is {texts[bad[0]][:80]!r}."
         )
-    return np.ascontiguousarray(unit(found).float().cpu().numpy())
+
+
+def _copy_to_other_machines(folder: Path, team: Team) -> None:
+    """Send the first process's store to each machine that does not share its disk."""
+    lacks_it = os.environ.get("LOCAL_RANK", "0") == "0" and not folder.exists()
+    if not any(team.from_each(lacks_it)):
+        return
+    with writing(folder.parent), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        (copy := Path(scratch, "copy")).mkdir()
+        for name in (MANIFEST, VECTORS):
+            with open(copy / name if lacks_it else os.devnull, "wb") as file:
+                file.writelines(team.read_from_first(folder / name))
+        if lacks_it:
+            with FileLock(folder.with_suffix(".lock")):
+                if not folder.exists():
+                    copy.rename(folder)
+    team.from_each(None)  # the other processes of that machine wait for its copy

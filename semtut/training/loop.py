@@ -1,76 +1,39 @@
 """The training loop. A job supplies an objective; the loop does the rest."""
 
-import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict
+from itertools import chain
 from time import perf_counter
 from typing import Any
 
-import numpy as np
 import torch
-from accelerate import Accelerator
-from accelerate.utils import send_to_device
-from torch import Tensor, nn
+from torch import Tensor
+from torch.optim import Optimizer
 from tqdm.auto import tqdm
 
 from semtut.training.budget import Budget, rate_factor
 from semtut.training.checkpoints import Checkpoint
 from semtut.training.history import History
+from semtut.training.loader import Batches
+from semtut.training.objective import Objective
 
-_READ_EVERY = 10  # reading a loss makes the host wait for the device, so not on every step
-
-
-class Objective(nn.Module):
-    """A model with its training data. Calling it on a batch gives the loss's terms, by name."""
-
-    def __len__(self) -> int:
-        """The number of training examples."""
-        raise NotImplementedError
-
-    def batch(self, rows: np.ndarray, rng: np.random.Generator) -> Any:
-        """Build, on the host, the batch that holds these examples."""
-        raise NotImplementedError
+_READ_EVERY = 20  # reading a loss makes the host wait for the device, so not on every step
 
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed torch inside the block, and leave the caller's random numbers as they were."""
     kind = torch.accelerator.current_accelerator(check_available=True)
-    devices = range(torch.accelerator.device_count()) if kind else []
+    devices = [torch.accelerator.current_device_index()] if kind else []
     with torch.random.fork_rng(devices, device_type=kind.type if kind else "cuda"):
-        torch.manual_seed(seed)
+        _seed(seed, kind)
         yield
-
-
-class _Shuffler:
-    """Endless epochs of nearly equal batches: a tiny last one would have few pairs to compare."""
-
-    def __init__(self, size: int, batch_size: int, seed: int) -> None:
-        self.size, self.per_epoch = size, math.ceil(size / batch_size)
-        self.rng = np.random.default_rng(seed)
-
-    def rows(self, step: int) -> np.ndarray:
-        if step % self.per_epoch == 0:
-            self._shuffle()
-        return self._batches[step % self.per_epoch]
-
-    def _shuffle(self) -> None:
-        self._before_shuffle = self.rng.bit_generator.state
-        self._batches = np.array_split(self.rng.permutation(self.size), self.per_epoch)
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"before_shuffle": self._before_shuffle, "now": self.rng.bit_generator.state}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.rng.bit_generator.state = state["before_shuffle"]
-        self._shuffle()
-        self.rng.bit_generator.state = state["now"]
 
 
 def train(
     objective: Objective,
-    optimizer: torch.optim.Optimizer,
+    optimizer: Optimizer,
     budget: Budget,
     *,
     batch_size: int,
@@ -85,57 +48,85 @@ def train(
     ``on_epoch`` is called with the number of each finished epoch, off the clock. If ``checkpoint``
     holds an earlier state, the run carries on from there.
     """
-    device = next(objective.parameters()).device
+    team, device = objective.team, next(objective.parameters()).device
     peak_rates = [group["lr"] for group in optimizer.param_groups]
-    shuffler, history = _Shuffler(len(objective), batch_size, seed), History()
-    parts: dict[str, Any] = {"weights": objective, "optimizer": optimizer, "shuffler": shuffler}
-    dropout_state = torch.Generator().manual_seed(seed).get_state()
-    if checkpoint is not None and (saved := checkpoint.load()):
-        dropout_state = saved["dropout"]
-        history = History(**saved["history"] | {"resumed": saved["history"]["steps"]})
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
-        del saved
-
-    # Accelerate's own precision and device are fixed once for a process; ours are for each run.
-    accelerator = Accelerator(device_placement=False)
-    model, optimizer = accelerator.prepare(objective, optimizer)
-    per_epoch = shuffler.per_epoch
+    history = _begin(objective, optimizer, checkpoint)
+    batches = Batches(objective, batch_size, seed)
+    per_epoch = batches.per_epoch
     spent = budget.spent(history.steps, per_epoch, history.seconds)
     unread: list[dict[str, Tensor]] = []
-    with seeded(seed), torch.enable_grad(), _progress_bar(progress, min(spent, 1)) as bar:
-        torch.set_rng_state(dropout_state)
+    with (
+        seeded(seed),
+        torch.enable_grad(),
+        closing(batches.feed(device, history.steps)) as feed,
+        _progress_bar(progress and team.is_first, min(spent, 1)) as bar,
+    ):
         while spent < 1:
             start = perf_counter()
             factor = rate_factor(spent, max(budget.spent(1, per_epoch, 0), 1e-3))
             for group, peak in zip(optimizer.param_groups, peak_rates, strict=True):
                 group["lr"] = peak * factor
-            batch = objective.batch(shuffler.rows(history.steps), shuffler.rng)
-            with torch.autocast(device.type, torch.bfloat16, enabled=mixed_precision):
-                terms = model(send_to_device(batch, device))
-            accelerator.backward(sum(terms.values()))
-            optimizer.step()
-            optimizer.zero_grad()
-            unread.append({name: term.detach() for name, term in terms.items()})
-            if len(unread) == _READ_EVERY:
+            batch = next(feed)
+            _seed(hash((seed, history.steps, team.rank)), device)  # for dropout
+            unread.append(take_step(objective, optimizer, batch, device, mixed_precision))
+            history.steps += 1
+            if len(unread) == _READ_EVERY or budget.spent(history.steps, per_epoch, 0) >= 1:
                 bar.set_postfix(history.record(unread), refresh=False)
 
-            history.steps += 1
+            # The first process's clock decides for all, so that they keep one rate and one end.
+            is_due = checkpoint is not None and checkpoint.is_due()
+            seconds, is_due = team.from_each((perf_counter() - start, is_due))[0]
+            history.seconds += seconds
             history.epochs = history.steps / per_epoch
-            history.seconds += perf_counter() - start
             spent = budget.spent(history.steps, per_epoch, history.seconds)
             bar.update(min(spent, 1) - bar.n)
             if on_epoch is not None and history.steps % per_epoch == 0:
-                on_epoch(history.steps // per_epoch)
-            if spent >= 1 or (checkpoint is not None and checkpoint.is_due()):
+                team.from_first(lambda: on_epoch(history.steps // per_epoch))
+            if spent >= 1 or is_due:
                 history.record(unread)
                 _check_weights(objective, history.steps)
-                if checkpoint is not None:
-                    state = {name: part.state_dict() for name, part in parts.items()}
-                    checkpoint.save(
-                        state | {"history": asdict(history), "dropout": torch.get_rng_state()}
-                    )
+                team.from_first(lambda: _save(objective, optimizer, history, checkpoint))
     return history
+
+
+def take_step(
+    objective: Objective, optimizer: Optimizer, batch: Any, device: torch.device, mixed: bool
+) -> dict[str, Tensor]:
+    """One update of the weights. It returns the loss's terms without waiting for their values."""
+    with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+        terms = objective(batch)
+    first, *others = terms.values()
+    sum(others, first).backward()
+    objective.team.average_gradients(objective.parameters())
+    optimizer.step()
+    optimizer.zero_grad()
+    return {name: term.detach() for name, term in terms.items()}
+
+
+def _begin(objective: Objective, optimizer: Optimizer, checkpoint: Checkpoint | None) -> History:
+    """Give every process the first one's weights, or those of its checkpoint."""
+    saved = objective.team.from_first(lambda: checkpoint.load() if checkpoint else None)
+    if saved is None:
+        objective.team.copy_from_first(chain(objective.parameters(), objective.buffers()))
+        return History()
+    objective.load_state_dict(saved["weights"])
+    optimizer.load_state_dict(saved["optimizer"])
+    return History(**saved["history"] | {"resumed": saved["history"]["steps"]})
+
+
+def _save(
+    objective: Objective, optimizer: Optimizer, history: History, checkpoint: Checkpoint | None
+) -> None:
+    if checkpoint is not None:
+        state = {"weights": objective.state_dict(), "optimizer": optimizer.state_dict()}
+        checkpoint.save(state | {"history": asdict(history)})
+
+
+def _seed(seed: int, device: torch.device | None) -> None:
+    """``torch.manual_seed`` would visit every device of every kind, which is slow."""
+    torch.default_generator.manual_seed(seed)
+    if device is not None and device.type != "cpu":
+        torch.get_device_module(device).manual_seed(seed)
 
 
 def _check_weights(objective: Objective, step: int) -> None:

@@ -27,7 +27,7 @@ def line_up(
     hard = log.hard_negatives.take(rows)
     documents, columns = np.unique(np.append(log.documents[rows], hard.values), return_inverse=True)
     clicked, each = columns[: len(rows)], np.arange(len(rows))[:, None]
-    barred = log.relevant[log.queries[rows]][:, documents].toarray()
+    barred = log.are_relevant(log.queries[rows], documents)
     if negatives is None:
         barred[each[:, 0], clicked] = False
         return Lineup(documents, clicked, None, barred)

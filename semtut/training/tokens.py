@@ -59,17 +59,21 @@ class Tokens:
         """How many texts have at least ``limit`` tokens."""
         return int((self._columns["input_ids"].lengths >= limit).sum()) if self._columns else 0
 
-    def groups(self, rows: np.ndarray) -> tuple[list[Features], np.ndarray]:
-        """Features for each call of the model, and the rows in the order that they come out."""
+    def groups(self, rows: np.ndarray, most: int) -> tuple[list[Features], np.ndarray]:
+        """Features for each call of the model, and the rows in the order that they come out.
+
+        A call has at ``most`` so many texts, unless the model is a static one, which is small.
+        """
         if not self._columns:
-            return [self._preprocess([self._texts[row] for row in rows])], rows
+            parts = _at_most(most, [rows])
+            return [self._preprocess([self._texts[row] for row in part]) for part in parts], rows
         ids = self._columns["input_ids"].take(rows)
         if self._packed:
             offsets = torch.from_numpy(ids.offsets[:-1])
             packed = {"input_ids": torch.from_numpy(ids.values).long(), "offsets": offsets}
             return [self._shared | packed], rows
-        groups = [rows[group] for group in length_groups(ids.lengths, self._call_cost)]
-        return [self._padded(group) for group in groups], np.concatenate(groups)
+        parts = _at_most(most, [rows[g] for g in length_groups(ids.lengths, self._call_cost)])
+        return [self._padded(part) for part in parts], np.concatenate(parts)
 
     def _preprocess(self, texts: list[str]) -> Features:
         return dict(self._model.preprocess(texts, prompt=default_prompt(self._model) or None))
@@ -91,6 +95,10 @@ class Tokens:
             key: torch.from_numpy(column.take(rows).padded(fills.get(key, 0), left))
             for key, column in self._columns.items()
         }
+
+
+def _at_most(most: int, groups: list[np.ndarray]) -> list[np.ndarray]:
+    return [part for group in groups for part in np.array_split(group, -(-len(group) // most))]
 
 
 def _varies(value: Any) -> bool:

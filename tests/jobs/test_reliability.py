@@ -65,8 +65,8 @@ def test_a_run_killed_again_and_again_ends_as_if_it_never_was(kind, texts, folde
     job, options = "distill", {"texts": texts, "teacher": str(folders["teacher"]), "batch_size": 64}
     kills = [
         ("semtut.teachers.store._vectors", 3),
-        ("semtut.teachers.store._note_progress", 2),
-        ("semtut.teachers.store.write_manifest", 1),
+        ("semtut.teachers.draft.Draft._note_progress", 2),
+        ("semtut.teachers.draft.write_manifest", 1),
     ]
     if kind == "ranker":
         job, options, kills = "train_cdssm", {"pairs": PAIRS, "width": 16, "batch_size": 32}, []

@@ -9,7 +9,7 @@ CPU, ROWS = torch.device("cpu"), np.arange(8)
 
 
 def targets(teachers, texts, prompts=None):
-    return Panel(teachers, prompts, 8, CPU).targets(texts[:8], ROWS, None, False)[ROWS]
+    return Panel(teachers, prompts, 8, CPU).targets(texts[:8], ROWS)[ROWS]
 
 
 def test_the_panels_cosine_is_the_mean_of_its_teachers(teacher, student, texts):

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from semtut.training.budget import Budget
-from semtut.training.loop import Objective, train
+from semtut.training.loop import train
+from semtut.training.objective import Objective
 
 
 class Parabola(Objective):

@@ -8,7 +8,7 @@ from semtut.training.tokens import Tokens, length_groups
 
 
 def assert_same_vectors_as_encode(model, texts):
-    groups, order = Tokens(model, texts).groups(np.arange(10, 200))
+    groups, order = Tokens(model, texts).groups(np.arange(10, 200), most=50)
     found = torch.cat([model.eval()(group)["sentence_embedding"] for group in groups])
     assert sorted(order) == list(range(10, 200))
     torch.testing.assert_close(found, torch.from_numpy(model.encode([texts[i] for i in order])))

@@ -17,7 +17,7 @@ def as_texts(texts: Iterable[str], name: str = "texts") -> list[str]:
     TypeError: texts[1] is None (NoneType), not a string.
     """
     texts = _as_list(texts, f"{name} must be a list of strings")
-    for row, text in enumerate(texts):
+    for row, text in enumerate(texts) if set(map(type, texts)) - {str} else ():
         if not isinstance(text, str):
             raise TypeError(f"{name}[{row}] is {text!r:.60} ({type(text).__name__}), not a string.")
     return texts

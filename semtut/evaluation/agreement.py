@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from scipy.stats import spearmanr
 from torch import Tensor
 
 from semtut.losses.cosines import cosine_matrix, pair_cosines
@@ -10,6 +9,8 @@ from semtut.losses.cosines import cosine_matrix, pair_cosines
 
 def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
     """Spearman's correlation, taken as zero when either side is constant and so ranks nothing."""
+    from scipy.stats import spearmanr  # slow to import, and retrieval does without it
+
     if np.ptp(first) == 0 or np.ptp(second) == 0:
         return 0.0
     return float(spearmanr(first, second).statistic)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from semtut.evaluation.agreement import cosine_spread, neighbour_recall, rank_agreement
 from semtut.evaluation.report import Report
+from semtut.products import FastLinearLayers
 
 Column = dict[str, float]
 COLLAPSED_BELOW = 0.1  # of the teacher's spread
@@ -30,7 +31,8 @@ class Examiner:
     def examine(self, name: str, model: Any, heads: Sequence[int] = ()) -> None:
         model.encode(self.texts[:2], show_progress_bar=False)  # the first call pays one-off costs
         start = perf_counter()
-        vectors = torch.from_numpy(model.encode(self.texts, show_progress_bar=False))
+        with FastLinearLayers():  # as the teacher was timed
+            vectors = torch.from_numpy(model.encode(self.texts, show_progress_bar=False))
         cost = _cost([model], len(self.texts) / (perf_counter() - start))
         self.columns[name] = self._quality(vectors, self.shares_space) | cost
         for width in heads:

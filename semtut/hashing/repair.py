@@ -1,7 +1,8 @@
 """Read an unknown word as the known word that it is most likely a misspelling of."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from itertools import chain
 
 _LENGTHS = range(4, 33)
 
@@ -18,22 +19,29 @@ class Speller:
     """
 
     def __init__(self, known: Iterable[str]) -> None:
-        self._known = [word for word in known if _is_repairable(word)]
-        self._is_known = set(self._known)
+        self._by_ends: dict[str, list[str]] = defaultdict(list)
+        for word in filter(_is_repairable, known):
+            self._by_ends[word[0] + word[-1]].append(word)
+        self._known = set(chain.from_iterable(self._by_ends.values()))
+        self._ranks: dict[str, dict[str, int]] = {}
 
     def repair(self, word: str) -> str:
-        if word in self._is_known or not _is_repairable(word):
+        ends = word[:1] + word[-1:]
+        if word in self._known or ends not in self._by_ends or not _is_repairable(word):
             return word
-        rank = self._ranks.get(word)  # a letter left out is the likeliest slip
+        if ends not in self._ranks:  # a slip leaves the ends alone, so only these words can match
+            self._ranks[ends] = _ranks(self._by_ends[ends])
+        ranks = self._ranks[ends]
+        rank = ranks.get(word)  # a letter left out is the likeliest slip
         if rank is None:
-            rank = min((self._ranks[w] for w in _shortened(word) if w in self._ranks), default=None)
-        return word if rank is None else self._known[rank]
+            rank = min([ranks[form] for form in _shortened(word) if form in ranks], default=None)
+        return word if rank is None else self._by_ends[ends][rank]
 
-    @cached_property
-    def _ranks(self) -> dict[str, int]:
-        """For each known word and each shortened one, the rank of the commonest word behind it."""
-        rarest_first = reversed(list(enumerate(self._known)))
-        return {form: rank for rank, word in rarest_first for form in (word, *_shortened(word))}
+
+def _ranks(known: list[str]) -> dict[str, int]:
+    """For each known word and each shortened one, the rank of the commonest word behind it."""
+    rarest_first = reversed(list(enumerate(known)))
+    return {form: rank for rank, word in rarest_first for form in (word, *_shortened(word))}
 
 
 def _is_repairable(word: str) -> bool:

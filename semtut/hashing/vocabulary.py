@@ -3,7 +3,7 @@
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import itemgetter
 
 import numpy as np
@@ -53,10 +53,13 @@ class WordHasher:
         repair: bool = False,
     ) -> None:
         self.ngrams, self.sizes, self.whole_words = list(ngrams), tuple(sizes), whole_words
-        self._numbers = {ngram: number for number, ngram in enumerate(self.ngrams)}
+        self._numbers = dict(zip(self.ngrams, range(len(self.ngrams)), strict=True))
+        self._repairs = repair
         self._recent: dict[str, bytes] = {}
-        known = (ngram[1:-1] for ngram in self.ngrams if ngram[0] == ngram[-1] == "#")
-        self.speller = Speller(known) if repair else None
+
+    @cached_property
+    def speller(self) -> Speller:
+        return Speller(ngram[1:-1] for ngram in self.ngrams if ngram[0] == ngram[-1] == "#")
 
     @classmethod
     def fit(
@@ -87,7 +90,8 @@ class WordHasher:
         return Ragged.from_lengths(np.frombuffer(bytearray().join(ids), np.int32), lengths)
 
     def _hash_one(self, word: str) -> bytes:
-        spelling = word if self.speller is None else self.speller.repair(word)
+        is_doubtful = self._repairs and f"#{word}#" not in self._numbers
+        spelling = self.speller.repair(word) if is_doubtful else word
         numbers = map(self._numbers.get, letter_ngrams(spelling, self.sizes, self.whole_words))
         ids = self._recent[word] = array("i", [n for n in numbers if n is not None]).tobytes()
         return ids

@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, count, islice, pairwise
+from itertools import count, islice, pairwise
 
 import numpy as np
 import regex
@@ -17,7 +17,8 @@ _UNSPACED = regex.compile(
 _ACCENTED = regex.compile(r"[\p{Latin}\p{Greek}]")
 _DROPPED = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u0300-\u036f--\u200b]", regex.V1)
 _SEPARATOR = regex.compile(r"[^\p{L}\p{M}\p{N}]")
-_CHUNK = 4096
+_LETTER = regex.compile(r"\X")
+_CHUNK = 1024
 
 
 class _Folding(dict[int, str]):
@@ -32,6 +33,7 @@ class _Folding(dict[int, str]):
 
 
 _FOLDING = _Folding()
+_ASCII_FOLDING = "".join(_FOLDING[code] for code in range(128)).encode() + bytes(128)
 
 
 def split_words(text: str) -> list[str]:
@@ -44,14 +46,19 @@ def split_words(text: str) -> list[str]:
     >>> split_words("北京人")
     ['北', '北京', '京', '京人', '人']
     """
-    text = unicodedata.normalize("NFKC", text).translate(_FOLDING)
-    return (text if text.isascii() else _UNSPACED.sub(_spaced, text)).split()
+    return _fold(text).split()
+
+
+def _fold(text: str) -> str:
+    """The same words, with nothing but spaces between them."""
+    if text.isascii():
+        return text.encode().translate(_ASCII_FOLDING).decode()
+    return _UNSPACED.sub(_spaced, unicodedata.normalize("NFKC", text).translate(_FOLDING))
 
 
 def _spaced(run: regex.Match[str]) -> str:
-    letters = regex.findall(r"\X", run[0])
-    pairs = (f" {a} {a}{b}" for a, b in pairwise(letters))
-    return f"{''.join(pairs)} {letters[-1]} "
+    letters = _LETTER.findall(run[0])
+    return "".join([f" {a} {a}{b}" for a, b in pairwise(letters)]) + f" {letters[-1]} "
 
 
 @dataclass(frozen=True)
@@ -68,14 +75,15 @@ class Corpus:
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Corpus":
-        numbers: dict[str, int] = defaultdict(count().__next__)
-        ids = [np.empty(0, np.int32)]
-        lengths: list[int] = []
-        split = map(split_words, texts)
-        while chunk := list(islice(split, _CHUNK)):
-            ids.append(np.fromiter(map(numbers.__getitem__, chain.from_iterable(chunk)), np.int32))
-            lengths += map(len, chunk)
-        return cls(list(numbers), Ragged.from_lengths(np.concatenate(ids), np.array(lengths, int)))
+        # Splitting thousands of texts at once is faster. Folding leaves no "|" in any of them.
+        numbers: dict[str, int] = defaultdict(count().__next__, {"|": -1})
+        parts, folded = [np.array([-1], np.int32)], map(_fold, texts)
+        while chunk := list(islice(folded, _CHUNK)):
+            words = " | ".join([*chunk, ""]).split()
+            parts.append(np.fromiter(map(numbers.__getitem__, words), np.int32, len(words)))
+        ids = np.concatenate(parts)
+        (ends,) = (ids < 0).nonzero()
+        return cls(list(numbers)[1:], Ragged(ids[ids >= 0], ends - np.arange(len(ends))))
 
     @property
     def counts(self) -> np.ndarray:

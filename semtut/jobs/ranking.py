@@ -1,5 +1,6 @@
 """Train a CDSSM on pairs of a query and a document that answers it."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, compress
 from typing import Any
@@ -8,14 +9,11 @@ import numpy as np
 import torch
 
 from semtut.checks import check_count
-from semtut.data.tasks import RetrievalTask
 from semtut.data.texts import Pair
 from semtut.devices import has_bfloat16
-from semtut.evaluation.ranking import chance
-from semtut.evaluation.report import Report
+from semtut.evaluation.baselines import ranking_report
 from semtut.hashing.log import ClickLog
 from semtut.hashing.words import Corpus
-from semtut.jobs.evaluation import evaluate
 from semtut.jobs.output import claim_output
 from semtut.jobs.result import Result, describe_run
 from semtut.models.cdssm import CDSSM
@@ -53,10 +51,10 @@ def train_cdssm(
     """Train a CDSSM from raw strings, and report on held-out queries beside the baselines.
 
     Training ends at whichever of ``epochs``, ``steps`` and ``minutes`` comes first; with none
-    given, after the preset's number of epochs. A document that any pair joins to a query, or that
-    has the same words as such a document, is never used as that query's negative. Under
-    ``torchrun`` or ``accelerate launch``, make the same call in every process, and they share each
-    batch.
+    given, after five epochs or 100 steps, whichever is more. A document that any pair joins to a
+    query, or that has the same words as such a document, is never used as that query's negative.
+    Under ``torchrun`` or ``accelerate launch``, make the same call in every process, and they share
+    each batch.
 
     Args:
         pairs: a list, frame, data set, file, folder or :class:`Source` of (query, document) rows.
@@ -88,13 +86,15 @@ def train_cdssm(
     if preset not in PRESETS:
         raise ValueError(f"Unknown preset {preset!r}: choose from {list(PRESETS)}.")
     recipe = PRESETS[preset].changed(**settings)
-    budget = Budget(epochs, steps, minutes).or_epochs(recipe.epochs)
+    budget = Budget(epochs, steps, minutes)
     check_count("seed", seed, least=0)
     team, device = join_team(device)
     with claim_output(out, overwrite, team) as output:
         usable, account = read_pairs(pairs)
         held, kept = _split(usable, holdout, seed)
         team.check_batches(len(kept), recipe.batch_size)
+        per_epoch = math.ceil(len(kept) / recipe.batch_size)
+        budget = budget.or_default(recipe.epochs, recipe.least_steps, per_epoch)
         objective = click_objective(kept, recipe, seed).to(device)
         model, objective.team = objective.model, team
         if mixed_precision is None:
@@ -116,7 +116,7 @@ def train_cdssm(
             )
         model.round_tables()
 
-        report = _report(model, held)
+        report = ranking_report(model, held)
         report.notes += [describe_run(history, f"{len(kept):,} pairs"), *account.notes()]
         result = Result(model, report, history, f"A CDSSM trained on pairs: {recipe}")
         output.save(result, model.write)
@@ -155,28 +155,3 @@ def _split(pairs: list[Pair], holdout: int | None, seed: int) -> tuple[list[Pair
         )
     is_held = np.isin(queries, np.random.default_rng(seed).permutation(distinct)[:holdout])
     return list(compress(pairs, is_held)), list(compress(pairs, ~is_held))
-
-
-def _report(model: CDSSM, held: list[Pair]) -> Report:
-    if not held:
-        return Report("No queries were held out", {})
-    task = RetrievalTask.from_pairs(held)
-    columns = {
-        "model": evaluate(model, task),
-        "model + BM25": evaluate(model, task, hybrid=True),
-        "BM25": evaluate("bm25", task),
-        "TF-IDF": evaluate("tfidf", task),
-        "chance": chance(task),
-    }
-    ndcg = {name: column["nDCG@10"] for name, column in columns.items()}
-    rival = max(["BM25", "TF-IDF"], key=ndcg.__getitem__)
-    gap = ndcg["model"] - ndcg[rival]
-    outcome = "is level with" if abs(gap) < 0.005 else "beats" if gap > 0 else "loses to"
-    verdict = (
-        f"The model {outcome} the better untrained baseline, {rival}: "
-        f"nDCG@10 {ndcg['model']:.3f} against {ndcg[rival]:.3f}."
-    )
-    title = (
-        f"{len(task.queries):,} held-out queries, ranking their {len(task.documents):,} documents"
-    )
-    return Report(title, columns, verdict)

@@ -22,6 +22,7 @@ from semtut.data.texts import as_texts
 from semtut.hashing.batches import pack
 from semtut.hashing.vocabulary import WordHasher
 from semtut.losses.cosines import cosine_matrix, unit
+from semtut.memory import large_empty
 from semtut.models.architecture import Architecture
 from semtut.models.tower import Tower
 from semtut.storage import StrPath, new_folder, read_manifest, write_manifest
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 Role = Literal["query", "document"]
 Texts = str | Iterable[str]
 _WEIGHTS, _VOCABULARY = "model.safetensors", "vocabulary.json"
-_CHARACTERS_AT_ONCE = 2**18
+_CHARACTERS_AT_ONCE = 2**19
 
 
 class CDSSM(nn.Module):
@@ -102,7 +103,7 @@ class CDSSM(nn.Module):
                 check_count(name, count)
         width = min(truncate_dim or math.inf, self.architecture.output_width)
         device = self.device if convert_to_tensor else "cpu"
-        vectors = torch.empty(len(batch), int(width), device=device)
+        vectors = large_empty(len(batch), int(width), device)
         with torch.no_grad():
             for part in _batches(batch, batch_size, bool(show_progress_bar)):
                 found = self(batch[part], role)[:, :truncate_dim]

@@ -8,6 +8,9 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
+from semtut.hashing.batches import Bags
+from semtut.models.tower import add_windows, reduce_bags
+
 os.environ.setdefault("KERAS_BACKEND", "torch")  # left unset, Keras looks for TensorFlow
 
 import keras
@@ -40,21 +43,23 @@ class WindowConvolution(keras.layers.Layer):
         )
 
     def call(self, ids: torch.Tensor) -> Any:
-        batch, length, _ = ids.shape
-        known = ids >= FIRST_NGRAM
-        counts = known.sum(2).flatten()
-        rows = ids[known].long() - FIRST_NGRAM
-        words = F.embedding_bag(rows, self.table.value, counts.cumsum(0) - counts, mode="sum")
-        slots = ops.reshape(words, (batch, length, self.window, self.width))
-        slots = ops.pad(slots, [(0, 0), (self.window // 2,) * 2, (0, 0), (0, 0)])
-        shifted = (s[:, i : i + length] for i, s in enumerate(ops.unstack(slots, axis=2)))
-        return sum(shifted) + self.bias
+        real = ids[:, :, 0] != PADDING  # most of a batch is padding, so work without it
+        known = (ids := ids[real].long()) >= FIRST_NGRAM
+        words = reduce_bags(self.table.value, _bags(ids[known] - FIRST_NGRAM, known), "sum")
+        positions = torch.arange(len(words), device=ids.device)
+        sums, _ = add_windows(words, _bags(positions, real), self.window)
+        return sums.new_zeros(*real.shape, self.width).index_put_((real,), sums + self.bias)
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         return (*shape[:2], self.width)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | json.loads(self.settings)
+
+
+def _bags(items: torch.Tensor, used: torch.Tensor) -> Bags:
+    """One bag for each row of ``used``, with as many of ``items`` as that row has true places."""
+    return Bags(items, F.pad(used.sum(1).cumsum(0), (1, 0)))
 
 
 @register
@@ -69,7 +74,7 @@ class MaskedPooling(keras.layers.Layer):
         real = ids[:, :, :1] != PADDING
         if self.pooling == "mean":
             return ops.sum(features * real, axis=1) / ops.maximum(ops.sum(real, axis=1), 1)
-        peaks = ops.max(ops.where(real, features, -math.inf), axis=1)
+        peaks = features.masked_fill(~real, -math.inf).max(1).values
         return ops.where(ops.any(real, axis=1), peaks, 0.0)
 
     def compute_output_shape(self, features_shape: tuple, ids_shape: tuple) -> tuple:

@@ -35,20 +35,21 @@ class Tower(nn.Module):
     def convolve(self, batch: Packed) -> tuple[Tensor, Bags]:
         """The convolution's rows before tanh, and which of those rows make up each text."""
         if batch.usage is None:
-            features = _reduce(self.table, batch.words, "sum")
+            table = self.table if torch.is_grad_enabled() else self.table.detach()  # much faster
+            features = reduce_bags(table, batch.words, "sum")
         else:
             features = _SumWithSparseGradient.apply(self.table, batch)
         texts = batch.texts
         if self.architecture.window > 1:  # otherwise a word has the same row wherever it stands
-            features, texts = _add_windows(features, texts, self.architecture.window)
+            features, texts = add_windows(features, texts, self.architecture.window)
         return (features if self.bias is None else features + self.bias), texts
 
     def pool(self, features: Tensor, texts: Bags) -> Tensor:
         """The vector v of each text."""
         squash = torch.tanh if self.architecture.tanh else torch.positive
         if self.architecture.pooling == "max":  # tanh is increasing, so it can wait
-            return squash(_reduce(features, texts, "max"))
-        return _reduce(squash(features), texts, "mean")
+            return squash(reduce_bags(features, texts, "max"))
+        return reduce_bags(squash(features), texts, "mean")
 
     def finish(self, v: Tensor) -> Tensor:
         """The layers after the pooling."""
@@ -56,19 +57,12 @@ class Tower(nn.Module):
         return y if self.projection is None else self.projection(y)
 
 
-def _reduce(rows: Tensor, bags: Bags, mode: str, weights: Tensor | None = None) -> Tensor:
+def reduce_bags(rows: Tensor, bags: Bags, mode: str) -> Tensor:
     """The sum, mean or maximum of each bag's rows. An empty bag gives zeros."""
-    return F.embedding_bag(
-        bags.items,
-        rows,
-        bags.offsets,
-        mode=mode,
-        per_sample_weights=weights,
-        include_last_offset=True,
-    )
+    return F.embedding_bag(bags.items, rows, bags.offsets, mode=mode, include_last_offset=True)
 
 
-def _add_windows(words: Tensor, texts: Bags, window: int) -> tuple[Tensor, Bags]:
+def add_windows(words: Tensor, texts: Bags, window: int) -> tuple[Tensor, Bags]:
     """At each position, add up what the word in each slot of the window contributes."""
     positions = torch.arange(len(texts.items), device=words.device)
     owners = torch.bucketize(positions, texts.offsets, right=True)
@@ -92,11 +86,11 @@ class _SumWithSparseGradient(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor, batch: Packed) -> Tensor:
         ctx.usage, ctx.shape = batch.usage, table.shape
-        return _reduce(table.detach(), batch.words, "sum")
+        return reduce_bags(table.detach(), batch.words, "sum")
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        rows = _reduce(gradients[0].contiguous(), ctx.usage.words, "sum")
+        rows = reduce_bags(gradients[0].contiguous(), ctx.usage.words, "sum")
         indices = ctx.usage.ngrams[None].clone()  # autograd copies a gradient that it cannot own
         sparse = torch.sparse_coo_tensor(indices, rows, ctx.shape, check_invariants=False)
         return sparse, None

@@ -5,6 +5,7 @@ from typing import Any
 
 from semtut.data.tasks import RetrievalTask
 from semtut.data.texts import Pair
+from semtut.memory import collector_paused
 from semtut.reading.folders import as_folder, read_documents, read_folder
 from semtut.reading.records import Records, read_records
 from semtut.reading.source import Account, Source
@@ -15,6 +16,7 @@ _PAIRS = [("query", "document", "score"), ("query", "document", "negatives"), ("
 _BLANK = "with a blank field"
 
 
+@collector_paused()
 def read_texts(data: Any) -> tuple[list[str], Account]:
     """One text for each row, blank ones included, so that rows keep their numbers."""
     source, account = Source.of(data), Account()
@@ -23,6 +25,7 @@ def read_texts(data: Any) -> tuple[list[str], Account]:
     return read_records(source, [("text",)], account).texts("text"), account
 
 
+@collector_paused()
 def read_pairs(data: Any) -> tuple[list[Pair], Account]:
     """Each query with one relevant document, followed by the query's hard negatives."""
     source, account = Source.of(data), Account()
@@ -34,6 +37,7 @@ def read_pairs(data: Any) -> tuple[list[Pair], Account]:
     return _pairs(records, account), account
 
 
+@collector_paused()
 def read_test(data: Any) -> tuple[RetrievalTask | list[ScoredPair], Account]:
     source, account = Source.of(data), Account()
     if isinstance(source.data, RetrievalTask):
@@ -49,16 +53,13 @@ def read_test(data: Any) -> tuple[RetrievalTask | list[ScoredPair], Account]:
 
 
 def _pairs(records: Records, account: Account) -> list[Pair]:
-    queries, pairs = records.texts("query"), []
-    negatives = (
-        records.lists("negatives") if "negatives" in records.columns else [[]] * len(queries)
-    )
-    for query, documents, others in zip(queries, records.lists("document"), negatives, strict=True):
-        if query.strip() and documents:
-            pairs += [(query, document, *others) for document in documents]
-        else:
-            account.skip(_BLANK)
-    return pairs
+    queries, documents = records.texts("query"), records.lists("document")
+    others = records.lists("negatives") if "negatives" in records.columns else [[]] * len(queries)
+    rows = [
+        row for row in zip(queries, documents, others, strict=True) if row[1] and row[0].strip()
+    ]
+    account.skip(_BLANK, len(queries) - len(rows))
+    return [(query, one, *negatives) for query, relevant, negatives in rows for one in relevant]
 
 
 def _scored(records: Records, first: str, second: str, account: Account) -> list[ScoredPair]:

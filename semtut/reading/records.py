@@ -1,6 +1,7 @@
 """Turn a table's rows into records of text and numbers, accounting for every row."""
 
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -21,11 +22,15 @@ class Records:
     columns: dict[str, list[Any]]
 
     def texts(self, role: str) -> list[str]:
-        return [as_text(cell, row) for row, cell in enumerate(self.columns[role], start=1)]
+        if _are_plain(cells := self.columns[role]):
+            return cells
+        return [as_text(cell, row) for row, cell in enumerate(cells, start=1)]
 
     def lists(self, role: str) -> list[list[str]]:
         """For each row, the texts that are not blank, out of one text or a list of them."""
-        return [_flatten(cell, row) for row, cell in enumerate(self.columns[role], start=1)]
+        if _are_plain(cells := self.columns[role]) and all(map(str.strip, cells)):
+            return [[cell] for cell in cells]
+        return [_flatten(cell, row) for row, cell in enumerate(cells, start=1)]
 
     def scores(self) -> list[float | None]:
         return [_as_score(cell, row) for row, cell in enumerate(self.columns["score"], start=1)]
@@ -39,7 +44,7 @@ def read_records(source: Source, layouts: Sequence[Layout], account: Account) ->
     check_width(table)
     rows = table.rows
     if is_path(source.data):  # in memory, a blank row keeps its place beside ready-made vectors
-        rows = [row for row in rows if not all(map(is_blank, row))]
+        rows = [row for row in rows if row and not (is_blank(row[0]) and all(map(is_blank, row)))]
         account.skip("blank", len(table.rows) - len(rows))
         if table.may_have_header and table.names is not None:
             count, rows = len(rows), [row for row in rows if row != table.names]
@@ -57,13 +62,17 @@ def read_records(source: Source, layouts: Sequence[Layout], account: Account) ->
     return Records(columns)
 
 
+def _are_plain(cells: list[Any]) -> bool:
+    """Whether every cell is already a text, as in most files, so that none needs a closer look."""
+    return set(map(type, cells)) == {str} and max(map(len, cells)) <= limits.TEXT_CHARACTERS
+
+
 def _trim(columns: dict[str, list[Any]], account: Account) -> None:
     """In plain text, the spaces around a cell are layout and not content."""
     trimmed = 0
-    for cells in columns.values():
-        for row, cell in enumerate(cells):
-            if cell and len(bare := cell.strip()) < len(cell):
-                cells[row], trimmed = bare, trimmed + 1
+    for role, cells in columns.items():
+        columns[role] = [cell and cell.strip() for cell in cells]
+        trimmed += sum(map(operator.ne, cells, columns[role]))
     if trimmed:
         account.remarks.append(f"Trimmed the spaces around {trimmed:,} cells.")
 

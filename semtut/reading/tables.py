@@ -74,9 +74,12 @@ def _from_items(items: Any) -> Table:
     if hasattr(items, "__len__"):
         limits.check_limit("The number of rows", len(items), limits.ROWS)
     items = list(items)
-    if not any(isinstance(item, Mapping) for item in items):
+    kinds = set(map(type, items))
+    if kinds == {str}:
+        return Table(list(zip(items)))
+    if not any(issubclass(kind, Mapping) for kind in kinds):
         return Table([x if isinstance(x, tuple | list | np.ndarray) else (x,) for x in items])
-    for number, item in enumerate(items, start=1):
+    for number, item in enumerate(items, start=1) if kinds != {dict} else ():
         if item is not None and not isinstance(item, Mapping):
             raise ValueError(f"Row {number:,} is {item!r:.60}, but other rows have named fields.")
     names = list(dict.fromkeys(name for item in items for name in item or ()))
@@ -93,7 +96,9 @@ def _from_file(path: Path, source: Source, account: Account, one_per_line: bool)
     if kind == ".parquet":
         import pyarrow.parquet  # slow to import, and seldom needed
 
-        return _from_items(pyarrow.parquet.read_table(io.BytesIO(content)).to_pylist())
+        stored = pyarrow.parquet.read_table(io.BytesIO(content))
+        columns = (column.to_pylist() for column in stored.columns)
+        return Table(list(zip(*columns, strict=True)), stored.column_names)
     text = _decode(content, source.encoding, account)
     if kind in (".jsonl", ".ndjson", ".json"):
         return _from_items(_json_rows(text))

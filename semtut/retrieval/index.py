@@ -18,7 +18,7 @@ from semtut.storage import StrPath
 BASELINES = {"bm25": scorers.bm25, "tfidf": scorers.tfidf}
 BM25_WEIGHT = 0.8  # on dev data, the least at which even a poor model did not drag BM25 down
 _SCORES_AT_ONCE = 2**24
-_QUERIES_AT_ONCE = 4096
+_FEWEST_QUERIES, _MOST_QUERIES = 64, 4096  # at once; each block reads every document's vector
 
 
 class Hit(NamedTuple):
@@ -85,7 +85,7 @@ class Index:
 
     def scores(self, queries: list[str]) -> Iterator[Tensor]:
         """Every document's score, as one ``[n, documents]`` block for every few queries."""
-        step = min(max(_SCORES_AT_ONCE // len(self.documents), 1), _QUERIES_AT_ONCE)
+        step = min(max(_SCORES_AT_ONCE // len(self.documents), _FEWEST_QUERIES), _MOST_QUERIES)
         for start in range(0, len(queries), step):
             some = queries[start : start + step]
             block = self._scorer(some)

@@ -1,6 +1,7 @@
 """Ways to score every document of a corpus for a few queries."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,9 +11,11 @@ from tqdm.auto import tqdm
 
 from semtut.hashing.words import split_words
 from semtut.losses.cosines import unit
+from semtut.memory import large_empty
+from semtut.products import FastLinearLayers, linear
 
 Scorer = Callable[[list[str]], Tensor]  # n queries to [n, documents]
-_CHUNK = 4096
+_CHUNK = 16_384
 
 
 class Encoder(Protocol):
@@ -29,11 +32,13 @@ def unit_vectors(encode: Callable[..., Any], texts: list[str], progress: bool = 
     starts = range(0, len(texts), _CHUNK)
     for start in tqdm(starts, "Encoding", unit="part") if progress else starts:
         some = texts[start : start + _CHUNK]
-        part = unit(torch.as_tensor(encode(some, convert_to_tensor=True, show_progress_bar=False)))
+        with FastLinearLayers() if len(some) > 1 else nullcontext():
+            part = encode(some, convert_to_tensor=True, show_progress_bar=False)
+        part = unit(torch.as_tensor(part))
         if not part.sum(1).isfinite().all():
             raise ValueError("The model gave NaN or infinite vectors.")
         if start == 0:
-            vectors = part.new_empty(len(texts), part.shape[1])
+            vectors = large_empty(len(texts), part.shape[1], part.device)
         vectors[start : start + _CHUNK] = part
     return vectors
 
@@ -41,7 +46,17 @@ def unit_vectors(encode: Callable[..., Any], texts: list[str], progress: bool = 
 def dense(model: Encoder, documents: list[str], progress: bool) -> Scorer:
     """The cosine of the model's query vector with each document vector."""
     vectors = unit_vectors(model.encode_document, documents, progress)
-    return lambda queries: unit_vectors(model.encode_query, queries) @ vectors.T
+    return lambda queries: _dot_products(unit_vectors(model.encode_query, queries), vectors)
+
+
+def _dot_products(queries: Tensor, documents: Tensor) -> Tensor:
+    """``queries @ documents.T``; on a CPU, in pieces that stay in its cache."""
+    if not documents.is_cpu or len(documents) <= _CHUNK:
+        return linear(queries, documents)
+    scores = large_empty(len(queries), len(documents), "cpu")
+    for part, some in zip(scores.split(_CHUNK, dim=1), documents.split(_CHUNK), strict=True):
+        part.copy_(linear(some, queries).T)
+    return scores
 
 
 def bm25(documents: list[str]) -> Scorer:

@@ -81,8 +81,8 @@ def imitate(
     rates = plan.rates
     student.train(settings.dropout)
     per_epoch = math.ceil(len(lessons) / settings.batch_size)
-    epochs = max(settings.epochs, math.ceil(settings.least_steps / per_epoch))
-    budgets = budget.or_epochs(epochs).parts(len(rates), per_epoch)
+    budget = budget.or_default(settings.epochs, settings.least_steps, per_epoch)
+    budgets = budget.parts(len(rates), per_epoch)
     for stage, (rate, part) in enumerate(zip(rates, budgets, strict=True), start=1):
         if plan.stages:
             student.enter_stage(stage)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ from semtut.data.texts import as_texts
 from semtut.digests import digest
 from semtut.losses.cosines import unit
 from semtut.models.transformer import default_prompt, hub_name, open_transformer, output_width
+from semtut.products import FastLinearLayers
 from semtut.storage import MANIFEST, StrPath, read_manifest, writing
 from semtut.teachers.draft import VECTORS, Draft
 from semtut.teachers.fingerprint import fingerprint
@@ -142,9 +144,9 @@ def _vectors(
     batch_size = 32
     if model.device.type != "cpu":  # which 32 short texts would leave almost idle
         batch_size = min(max(_CHARACTERS_AT_ONCE // (len(prompt + some[0]) + 8), 32), 1024)
-    found = model.encode(
-        some, prompt=prompt, batch_size=batch_size, convert_to_tensor=True, show_progress_bar=False
-    )
+    options: dict[str, Any] = {"convert_to_tensor": True, "show_progress_bar": False}
+    with FastLinearLayers() if model.device.type == "cpu" else nullcontext():
+        found = model.encode(some, prompt=prompt, batch_size=batch_size, **options)
     return np.ascontiguousarray(unit(found).float().cpu().numpy())
 
 

@@ -23,9 +23,10 @@ class Budget:
         if self.minutes is not None:
             check_positive("minutes", self.minutes)
 
-    def or_epochs(self, epochs: int) -> "Budget":
-        """This budget, or ``epochs`` if it sets no limit."""
-        return Budget(epochs=epochs) if self == Budget() else self
+    def or_default(self, epochs: int, least_steps: int, steps_per_epoch: int) -> "Budget":
+        """This budget or, if it sets no limit, ``epochs`` or as many as make ``least_steps``."""
+        enough = max(epochs, math.ceil(least_steps / steps_per_epoch))
+        return Budget(epochs=enough) if self == Budget() else self
 
     def parts(self, count: int, steps_per_epoch: int) -> list["Budget"]:
         """This budget in ``count`` nearly equal parts, each of at least one step.

@@ -21,6 +21,10 @@ class Recipe:
         batch_size: the most pairs in a batch.
         learning_rate: the peak rate of row-wise Adagrad.
         epochs: how long to train when no limit is given.
+        least_steps: with no limit and few pairs, epochs are added until there are this many steps.
+
+    >>> Recipe().changed(negatives=50, window=5).architecture.window
+    5
     """
 
     architecture: Architecture = field(default_factory=Architecture)
@@ -32,19 +36,17 @@ class Recipe:
     batch_size: int = 1024
     learning_rate: float = 0.01
     epochs: int = 5
+    least_steps: int = 100
 
     def __post_init__(self) -> None:
         if self.negatives is not None:
             check_count("negatives", self.negatives)
         check_training(self.batch_size, (self.negatives or 1) + 1, self.learning_rate, self.typos)
         check_positive("gamma", self.gamma)
+        check_count("least_steps", self.least_steps)
 
     def changed(self, **settings: Any) -> "Recipe":
-        """This recipe with some of its settings, or its architecture's, replaced.
-
-        >>> PRESETS["paper"].changed(window=5, negatives=50).architecture.window
-        5
-        """
+        """This recipe with some of its settings, or its architecture's, replaced."""
         shape_names = [one.name for one in fields(Architecture)]
         names = [one.name for one in fields(self)] + shape_names
         if unknown := set(settings) - set(names):

@@ -60,8 +60,10 @@ def test_a_seed_repeats_a_run_and_the_saved_model_is_the_trained_one():
 
 def test_no_held_out_query_is_trained_on_in_any_spelling(monkeypatch):
     pairs = [(q, f"{q} {n}") for i in range(40) for n, q in enumerate([f"cafe{i}", f"Café{i}?"])]
-    held, report = [], ranking._report
-    monkeypatch.setattr(ranking, "_report", lambda m, some: held.extend(some) or report(m, some))
+    held, report = [], ranking.ranking_report
+    monkeypatch.setattr(
+        ranking, "ranking_report", lambda m, some: held.extend(some) or report(m, some)
+    )
     result = train([*pairs, ("", "x")], epochs=1)
     known = set(result.model.hasher.ngrams)
     assert len(held) == 8

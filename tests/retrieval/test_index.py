@@ -8,6 +8,7 @@ import semtut
 
 def test_search_in_small_blocks_equals_the_whole_matrix(student, texts, monkeypatch):
     monkeypatch.setattr("semtut.retrieval.index._SCORES_AT_ONCE", 1000)
+    monkeypatch.setattr("semtut.retrieval.index._FEWEST_QUERIES", 1)
     monkeypatch.setattr("semtut.retrieval.scorers._CHUNK", 64)
     index = semtut.Index(student, texts[20:])
     assert max(block.numel() for block in index.scores(texts[:20])) <= 1000

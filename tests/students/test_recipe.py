@@ -11,6 +11,7 @@ from semtut import reference
 from semtut.evaluation.agreement import rank_agreement
 from semtut.hashing.typos import add_typos
 from semtut.students import imitation
+from semtut.students.base import Student
 from semtut.students.kinds import NGRAM, Settings
 from semtut.students.layers import layer_stack
 
@@ -115,7 +116,9 @@ def test_each_stage_moves_only_its_own_weights(texts, teacher, student, monkeypa
 def test_the_terms_are_the_papers_equations():
     s, t = torch.randn(2, 9, 6, generator=torch.manual_seed(0))
     settings = Settings({"cosine": 10, "similarity": 200, "triplet": 20}, 9, 1.0, 1, margin=0.1)
-    terms = imitation.Imitation(torch.nn.Identity(), None, settings, [4])((s, t))
+    same = Student()
+    same.forward = lambda vectors: vectors
+    terms = imitation.Imitation(same, None, settings, [4])((s, t, len(s)))
     expected = {"cosine": 10 * reference.cosine_loss(s, t)}
     for suffix, part in [("", s), ("@4", s[:, :4])]:
         expected[f"similarity{suffix}"] = 200 * reference.similarity_loss(part, t)

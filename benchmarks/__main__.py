@@ -2,64 +2,108 @@
 
 import argparse
 import json
+import os
 import platform
+import tempfile
 from datetime import date
 from importlib import import_module
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
 import torch
 
+from benchmarks import datasets
+from benchmarks.measuring import Figure
+from benchmarks.setup import Setup
 from semtut.devices import has_bfloat16
 
 RESULTS = Path(__file__).parent / "results.json"
-NEEDS_DATA = {
-    "loss": False,
-    "distillation": True,
-    "wordnet": False,
-    "ladder": False,
-    "passages": True,
-    "cdssm_speed": False,
-    "ablation": True,
-    "ngram_ladder": True,
-    "students": True,
-    "scale": False,
+NEEDS = {
+    "loss": [],
+    "distillation": ["pool", "stsb"],
+    "wordnet": [],
+    "ladder": [],
+    "passages": ["wikiqa", "squad", "scifact"],
+    "cdssm_speed": [],
+    "ablation": ["pool"],
+    "ngram_ladder": ["pool", "stsb"],
+    "students": ["pool", "stsb", "scifact"],
+    "memory": [],
+    "wide": ["pool", "stsb", "medquad", "scifact"],
+    "gpu": [],
 }
+LIBRARIES = ["torch", "sentence-transformers", "transformers", "model2vec", "faiss-cpu", "pandas"]
 
 
-def machine() -> dict[str, Any]:
-    cpu = torch.cpu.get_capabilities()
-    return {
+def machine(gpu: bool) -> dict[str, Any]:
+    facts = {
         "date": date.today().isoformat(),
-        "processor": cpu.get("cpu_name") or platform.machine(),
+        "processor": torch.cpu.get_capabilities().get("cpu_name") or platform.machine(),
         "threads": torch.get_num_threads(),
-        "bfloat16": has_bfloat16(torch.device("cpu")),
+        "bfloat16 on the CPU": has_bfloat16(torch.device("cpu")),
+        "GPU": torch.cuda.get_device_name() if gpu else "none",
         "python": platform.python_version(),
-        **{name: version(name) for name in ("torch", "sentence-transformers")},
     }
+    for name in LIBRARIES:
+        try:
+            facts[name] = version(name)
+        except PackageNotFoundError:
+            facts[name] = "none"
+    return facts
+
+
+def as_json(measured: Any) -> Any:
+    """Four digits of each figure, and two of its spread."""
+    if isinstance(measured, dict):
+        return {str(name): as_json(value) for name, value in measured.items()}
+    if isinstance(measured, Figure):
+        return {"value": as_json(float(measured)), "spread": float(f"{measured.spread:.2g}")}
+    return float(f"{measured:.4g}") if isinstance(measured, float) else measured
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="./run benchmark",
+        description=__doc__,
+        epilog=f"The public data, and where in FOLDER it goes:\n\n{datasets.describe()}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("names", nargs="*", help=f"any of {', '.join(NEEDS)}; by default all that this machine can")
+    add("--data", type=Path, metavar="FOLDER", help="the public data")
+    add("--out", type=Path, help="the results file to update (default: the book's, unless quick)")
+    add("--quick", action="store_true", help="only check that each runs, on tiny stand-in data")
+    arguments = parser.parse_args()
+    can_run = [name for name in NEEDS if name != "gpu" or torch.cuda.is_available()]
+    arguments.names = arguments.names or can_run
+    for name in arguments.names:
+        if name not in can_run:
+            parser.error(
+                f"{name} needs a GPU" if name in NEEDS else f"no benchmark is named {name}"
+            )
+        if not arguments.quick and (lacking := datasets.missing(arguments.data, NEEDS[name])):
+            parser.error(f"{name} needs these in --data FOLDER:\n\n{datasets.describe(lacking)}")
+    return arguments
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="./run benchmark", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(NEEDS_DATA)}; by default all")
-    parser.add_argument("--data", type=Path, help="the public data; see the book's benchmark page")
-    parser.add_argument("--out", type=Path, default=RESULTS, help="the results file to update")
-    arguments = parser.parse_args()
-    names = arguments.names or list(NEEDS_DATA)
-    for name in names:
-        if name not in NEEDS_DATA:
-            parser.error(f"there is no benchmark named {name!r}")
-        if NEEDS_DATA[name] and not (arguments.data and arguments.data.is_dir()):
-            parser.error(f"the {name} benchmark needs --data, naming a folder")
-    for name in names:
-        run = import_module(f"benchmarks.{name}").run
-        measured = run(arguments.data) if NEEDS_DATA[name] else run()
-        measured = json.loads(json.dumps(measured), parse_float=lambda x: float(f"{float(x):.4g}"))
-        print(name, json.dumps(measured), flush=True)
-        results = json.loads(arguments.out.read_bytes()) if arguments.out.exists() else {}
-        results[name] = {"machine": machine(), **measured}
-        arguments.out.write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
+    arguments = parse()
+    os.environ.update(HF_HUB_DISABLE_PROGRESS_BARS="1")
+    with tempfile.TemporaryDirectory() as scratch:
+        setup = Setup(arguments.data or Path(scratch), arguments.quick)
+        out = arguments.out or setup.pick(RESULTS, Path(scratch, RESULTS.name))
+        if setup.quick:
+            setup = Setup(datasets.write_stand_ins(Path(scratch)), quick=True)
+            os.environ["SEMTUT_CACHE"] = scratch
+        for name in arguments.names:
+            start = perf_counter()
+            measured = as_json(import_module(f"benchmarks.{name}").run(setup))
+            results = json.loads(out.read_bytes()) if out.exists() else {}
+            results[name] = {"machine": machine(gpu=name == "gpu"), **measured}
+            out.write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")
+            print(f"{name}: {perf_counter() - start:.0f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,75 @@
-"""Readers for the public benchmark data, from a folder that the user names."""
+"""The public benchmark data: where to get it, and how to read it from the user's folder."""
 
 import csv
+import textwrap
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from semtut.data import wordnet
 from semtut.data.tasks import RetrievalTask
+
+
+class DataSet(NamedTuple):
+    files: list[str]
+    source: str
+
+
+DATA_SETS = {
+    "stsb": DataSet(
+        [f"stsb/stsb-{part}.csv" for part in ("en-dev", "en-test", "zh-dev")],
+        "Copy them from the data folder of <https://github.com/PhilipMay/stsb-multi-mt>.",
+    ),
+    "wikiqa": DataSet(
+        [f"wikiqa/WikiQA-{split}.tsv.gz" for split in ("train", "dev", "test")],
+        "Gzip the three TSV files of Microsoft Research's WikiQA Corpus, "
+        "<https://www.microsoft.com/en-us/download/details.aspx?id=52419>.",
+    ),
+    "scifact": DataSet(
+        [
+            f"scifact/{name}"
+            for name in ("corpus.jsonl", "queries.jsonl", "qrels/train.tsv", "qrels/test.tsv")
+        ],
+        "Unzip SciFact from the table of data sets at <https://github.com/beir-cellar/beir>.",
+    ),
+    "squad": DataSet(
+        [f"pairs/squad-{split}.tsv.gz" for split in ("train", "dev")],
+        "Take SQuAD's questions and answer sentences from <https://github.com/xinyadu/nqg>, as "
+        "unquoted TSV with the columns query and doc. Ours have 11,831 and 10,532 pairs, from "
+        "different articles.",
+    ),
+    "medquad": DataSet(
+        ["pairs/medquad.tsv.gz"],
+        "Take each question of <https://github.com/abachaa/MedQuAD> and the first 50 words of its "
+        "answer, as unquoted TSV with the columns query and doc. Ours has 16,348 pairs.",
+    ),
+    "pool": DataSet(
+        ["sentence_pool.tsv.gz"],
+        "Unquoted TSV with the column text. Our sample is not published, so yours will give "
+        "slightly different scores. It has 53,226 sentences from "
+        "<https://github.com/common-voice/common-voice>, 34,717 of WordNet's examples, 18,353 from "
+        "SQuAD, and 29,956, 24,515 and 7,176 from wiki-split, query-wellformedness and "
+        "natural-questions at <https://github.com/google-research-datasets>. Leave out any that "
+        "is in an STS test set.",
+    ),
+}
+
+
+def missing(folder: Path | None, names: Iterable[str]) -> list[str]:
+    return [
+        name
+        for name in names
+        if folder is None or not all((folder / file).is_file() for file in DATA_SETS[name].files)
+    ]
+
+
+def describe(names: Iterable[str] = DATA_SETS) -> str:
+    wrap = textwrap.TextWrapper(88, "    ", "    ", break_long_words=False, break_on_hyphens=False)
+    sets = (DATA_SETS[name] for name in names)
+    return "\n".join("\n".join([*one.files, wrap.fill(one.source)]) for one in sets)
 
 
 def unquoted_tsv(path: Path) -> pd.DataFrame:
@@ -24,13 +87,14 @@ def short_sentences(folder: Path, count: int) -> list[str]:
     return [short[row] for row in np.random.default_rng(0).permutation(len(short))[:count]]
 
 
-def stsb(folder: Path, split: str) -> list[tuple[str, str, float]]:
-    table = pd.read_csv(folder / f"stsb/stsb-en-{split}.csv", header=None, keep_default_na=False)
+def stsb(folder: Path, split: str, language: str = "en") -> list[tuple[str, str, float]]:
+    path = folder / f"stsb/stsb-{language}-{split}.csv"
+    table = pd.read_csv(path, header=None, keep_default_na=False)
     return list(table.itertuples(index=False, name=None))
 
 
-def squad(folder: Path, split: str) -> list[tuple[str, str]]:
-    table = unquoted_tsv(folder / f"pairs/squad-{split}.tsv.gz")
+def pairs(folder: Path, name: str) -> list[tuple[str, str]]:
+    table = unquoted_tsv(folder / f"pairs/{name}.tsv.gz")
     return list(zip(table["query"], table["doc"], strict=True))
 
 
@@ -55,3 +119,33 @@ def scifact(folder: Path, split: str) -> RetrievalTask:
     qrels = {query: rows["score"].to_dict() for query, rows in judged.groupby("query-id")}
     documents = (corpus["title"] + " " + corpus["text"]).to_dict()
     return RetrievalTask(queries["text"].to_dict(), documents, qrels)
+
+
+def write_stand_ins(folder: Path) -> Path:
+    """Every file of ``DATA_SETS`` in its own layout, filled with a little of the shipped corpus."""
+    words, meanings = zip(*wordnet.pairs("dev")[:40], strict=True)
+    ids = np.arange(len(words))
+    layouts = {
+        "stsb": {"first": words, "second": meanings, "score": ids % 6},
+        "wikiqa": {
+            "QuestionID": ids // 2,
+            "Question": words,
+            "Sentence": meanings,
+            "Label": ids % 2,
+        },
+        "corpus": {"_id": ids, "title": "", "text": meanings},
+        "queries": {"_id": ids, "text": words},
+        "qrels": {"query-id": ids, "corpus-id": ids, "score": 1},
+        "pairs": {"query": words, "doc": meanings},
+        "pool": {"text": wordnet.sentences(200)},
+    }
+    for file in (file for one in DATA_SETS.values() for file in one.files):
+        table = pd.DataFrame(next(layouts[kind] for kind in layouts if kind in file))
+        (path := folder / file).parent.mkdir(exist_ok=True, parents=True)
+        if path.suffix == ".jsonl":
+            table.to_json(path, orient="records", lines=True)
+        elif path.suffix == ".csv":
+            table.to_csv(path, index=False, header=False)
+        else:
+            table.to_csv(path, sep="\t", index=False, quoting=csv.QUOTE_NONE, quotechar=None)
+    return folder

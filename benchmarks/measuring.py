@@ -1,22 +1,77 @@
-"""Clocks and memory gauges."""
+"""Clocks and memory gauges, and figures that know their own spread."""
 
 import multiprocessing
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from statistics import median
-from timeit import Timer
+from statistics import mean, median, stdev
+from time import perf_counter
 from typing import Any
 
+import torch
 
-def milliseconds(calls: Mapping[str, Callable[[], Any]], rounds: int = 5) -> dict[str, float]:
-    """Each call's median time, once warm. The calls take turns, so that noise hits all alike."""
-    timers = {name: Timer(call) for name, call in calls.items()}
-    repeats = {name: timer.autorange()[0] for name, timer in timers.items()}
-    times = [
-        {n: t.timeit(repeats[n]) / repeats[n] for n, t in timers.items()} for _ in range(rounds)
-    ]
-    return {name: 1000 * median(one[name] for one in times) for name in calls}
+
+class Figure(float):
+    """A measurement, with the standard deviation of its repeats or its standard error."""
+
+    spread: float
+
+    def __new__(cls, value: float, spread: float) -> "Figure":
+        figure = super().__new__(cls, value)
+        figure.spread = float(spread)
+        return figure
+
+    def times(self, factor: float) -> "Figure":
+        return Figure(self * factor, self.spread * factor)
+
+
+class Seconds(float):
+    """What a call returns if it has timed itself."""
+
+
+def over_rounds(values: Iterable[float]) -> Figure:
+    """The median of some timings, and their standard deviation."""
+    values = list(values)
+    return Figure(median(values), stdev(values) if len(values) > 1 else 0)
+
+
+def over_seeds(values: Iterable[float]) -> Figure:
+    values = list(values)
+    return Figure(mean(values), stdev(values) if len(values) > 1 else 0)
+
+
+def over_items(values: Iterable[float]) -> Figure:
+    """The mean of a score for each test item, and its standard error."""
+    values = list(map(float, values))
+    return Figure(mean(values), stdev(values) / len(values) ** 0.5)
+
+
+def seconds(calls: Mapping[str, Callable[[], Any]], rounds: int) -> dict[str, Figure]:
+    """Each call's time. They take turns, so that noise hits all alike.
+
+    A call that takes under a second is first warmed up, and repeated to fill a tenth of a second.
+    """
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            once = _time(call, 1)
+            if once < 1 and not isinstance(once, Seconds):
+                once = _time(call, int(0.1 / once) + 1)
+            times[name].append(once)
+    return {name: over_rounds(values) for name, values in times.items()}
+
+
+def _time(call: Callable[[], Any], repeats: int) -> float:
+    start = _clock()
+    for _ in range(repeats):
+        result = call()
+    return result if isinstance(result, Seconds) else (_clock() - start) / repeats
+
+
+def _clock() -> float:
+    if torch.accelerator.is_available():
+        torch.accelerator.synchronize()
+    return perf_counter()
 
 
 def peak_gib(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:

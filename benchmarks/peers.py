@@ -1,5 +1,7 @@
 """Train with sentence-transformers' own trainer, for a given time."""
 
+import math
+import os
 import tempfile
 from time import perf_counter
 from typing import Any
@@ -14,6 +16,7 @@ from sentence_transformers import (
 from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from transformers import AutoTokenizer, PrinterCallback, TrainerCallback
 
+from benchmarks.setup import MINI_LM
 from semtut.devices import has_bfloat16
 from semtut.training.budget import rate_factor
 
@@ -22,7 +25,7 @@ class _Clock(TrainerCallback):
     """Gives the peer what ``minutes=`` gives semtut: a schedule that ends when the time does."""
 
     def __init__(self, minutes: float) -> None:
-        self.seconds, self.start = 60 * minutes, perf_counter()
+        self.seconds, self.start, self.taken = 60 * minutes, perf_counter(), 0.0
 
     def spent(self) -> float:
         return min((perf_counter() - self.start) / self.seconds, 1)
@@ -31,6 +34,7 @@ class _Clock(TrainerCallback):
         self.start = perf_counter()
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.taken = perf_counter() - self.start
         control.should_training_stop = self.spent() >= 1
 
 
@@ -38,13 +42,19 @@ def train_peer(
     model: SentenceTransformer,
     loss: torch.nn.Module,
     columns: dict[str, Any],
-    minutes: float,
     batch_size: int,
     learning_rate: float,
-    mixed_precision: bool = True,
+    *,
+    minutes: float = math.inf,
+    epochs: int = 10_000,
 ) -> float:
-    """Train ``model`` in place, and return the examples that it saw each second."""
+    """Train ``model`` in place, on its device, and return the examples that it saw each second.
+
+    It gets what semtut would use: bfloat16 for a transformer, and on a GPU, workers otherwise.
+    """
     clock, data = _Clock(minutes), Dataset.from_dict(columns)
+    is_static, on_cpu = isinstance(model[0], StaticEmbedding), model.device.type == "cpu"
+    workers = min(12, len(os.sched_getaffinity(0)) - 1) if is_static and not on_cpu else 0
     optimizer = torch.optim.AdamW(loss.parameters(), learning_rate, weight_decay=0, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda _: rate_factor(clock.spent(), 1e-3)
@@ -52,10 +62,12 @@ def train_peer(
     with tempfile.TemporaryDirectory() as folder:
         settings = SentenceTransformerTrainingArguments(
             folder,
-            num_train_epochs=10_000,
+            num_train_epochs=epochs,
             per_device_train_batch_size=batch_size,
-            bf16=mixed_precision and has_bfloat16(torch.device("cpu")),
-            use_cpu=True,
+            bf16=not is_static and has_bfloat16(model.device),
+            use_cpu=on_cpu,
+            dataloader_num_workers=workers,
+            dataloader_persistent_workers=workers > 0,
             save_strategy="no",
             report_to="none",
             disable_tqdm=True,
@@ -65,14 +77,13 @@ def train_peer(
         )
         trainer.remove_callback(PrinterCallback)
         trainer.train()
-    rate = (trainer.state.epoch or 0) * len(data) / (perf_counter() - clock.start)
     trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
     # The trainer's precision is set for the whole process, and would reach the next contender.
     trainer.accelerator.state._reset_state(reset_partial_state=True)
-    return rate
+    return (trainer.state.epoch or 0) * len(data) / clock.taken
 
 
-def static_model(width: int) -> SentenceTransformer:
-    """One random vector for each of BERT's word pieces, averaged over a text."""
-    tokenizer: Any = AutoTokenizer.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
-    return SentenceTransformer(modules=[StaticEmbedding(tokenizer, None, width)], device="cpu")
+def static_model(width: int, tokenizer: Any = None, device: str = "cpu") -> SentenceTransformer:
+    """One random vector for each word piece, by default BERT's, averaged over a text."""
+    tokenizer = tokenizer or AutoTokenizer.from_pretrained(MINI_LM)
+    return SentenceTransformer(modules=[StaticEmbedding(tokenizer, None, width)], device=device)

@@ -57,7 +57,7 @@ def launch(code, size, machines=1, **names):
     return [np.load(f"{rank}.found", allow_pickle=True) for rank in range(size)]
 
 
-def test_two_processes_get_the_gradients_of_one(texts, folders):
+def test_two_processes_get_the_gradients_of_one(texts, folders, device):
     lessons = {
         "texts": list(dict.fromkeys(texts))[:27],
         "teacher": str(folders["teacher"]),
@@ -76,14 +76,17 @@ def test_two_processes_get_the_gradients_of_one(texts, folders):
     code = """
 def note(optimizer, *_):
     weights = optimizer.param_groups[0]["params"]
-    found[name].append([w.grad.to_dense().clone() for w in weights if w.grad is not None])
+    found[name].append([w.grad.to_dense().cpu().clone() for w in weights if w.grad is not None])
 register_optimizer_step_pre_hook(note)
+quiet["device"] = device
+if device != "cpu" and "RANK" in os.environ:  # NCCL refuses two processes on one GPU
+    torch.distributed.init_process_group("gloo")
 for name, (job, options) in jobs.items():
     found[name] = []
     result = getattr(semtut, job)(**options, **quiet, batch_size=8, steps=4, learning_rate=1e-7)
     found[name].append(result.history.losses)
 """
-    (alone,), (first, second) = launch(code, 1, jobs=jobs), launch(code, 2, jobs=jobs)
+    (alone,), (first, second) = (launch(code, n, jobs=jobs, device=device) for n in (1, 2))
     assert all(len(steps) == 5 and steps[2][-1].any() for steps in alone.values())
     torch.testing.assert_close(first, second, atol=0, rtol=0)
     torch.testing.assert_close(first, alone, atol=2e-5, rtol=1e-3)

@@ -31,14 +31,14 @@ def rank(task: RetrievalTask, model: Any, **options: Any) -> Rankings:
     queries, ids = task.answerable, list(task.documents)
     ids = [ids[row] for row in np.random.RandomState(0).permutation(len(ids))]
     index = Index(model, [task.documents[i] for i in ids], **options)
-    blocks = index.scores([task.queries[query] for query in queries])
+    texts = [task.queries[query] for query in queries]
     best: Iterator[list[int]]
     if task.rerank:
         columns = {document: column for column, document in enumerate(ids)}
         judged = (sorted(columns[document] for document in task.qrels[query]) for query in queries)
-        best = map(_rerank, chain.from_iterable(blocks), judged)
+        best = map(_rerank, chain.from_iterable(index.scores(texts)), judged)
     else:
-        best = (r for block in blocks for r in block.topk(min(DEPTH, len(ids))).indices.tolist())
+        best = (rows for rows, _ in index.best(texts, DEPTH))
     return {query: [ids[row] for row in rows] for query, rows in zip(queries, best, strict=True)}
 
 

@@ -1,5 +1,6 @@
 """Split text in any script into normalised words."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -17,6 +18,7 @@ _UNSPACED = regex.compile(
 _ACCENTED = regex.compile(r"[\p{Latin}\p{Greek}]")
 _DROPPED = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u0300-\u036f--\u200b]", regex.V1)
 _SEPARATOR = regex.compile(r"[^\p{L}\p{M}\p{N}]")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^A-Za-z0-9]*")  # only these runs need the slow rules
 _LETTER = regex.compile(r"\X")
 _CHUNK = 1024
 
@@ -33,7 +35,7 @@ class _Folding(dict[int, str]):
 
 
 _FOLDING = _Folding()
-_ASCII_FOLDING = "".join(_FOLDING[code] for code in range(128)).encode() + bytes(128)
+_ASCII_FOLDING = "".join(_FOLDING[code] for code in range(128)).encode() + bytes(range(128, 256))
 
 
 def split_words(text: str) -> list[str]:
@@ -51,13 +53,17 @@ def split_words(text: str) -> list[str]:
 
 def _fold(text: str) -> str:
     """The same words, with nothing but spaces between them."""
-    if text.isascii():
-        return text.encode().translate(_ASCII_FOLDING).decode()
-    return _UNSPACED.sub(_spaced, unicodedata.normalize("NFKC", text).translate(_FOLDING))
+    if not text.isascii():
+        text = _BEYOND_ASCII.sub(_fold_beyond_ascii, text)
+    return text.encode().translate(_ASCII_FOLDING).decode()
+
+
+def _fold_beyond_ascii(run: re.Match[str]) -> str:
+    return _UNSPACED.sub(_spaced, unicodedata.normalize("NFKC", run[0]).translate(_FOLDING))
 
 
 def _spaced(run: regex.Match[str]) -> str:
-    letters = _LETTER.findall(run[0])
+    letters = run[0] if run[0].isalpha() else _LETTER.findall(run[0])  # marks stay with a letter
     return "".join([f" {a} {a}{b}" for a, b in pairwise(letters)]) + f" {letters[-1]} "
 
 

@@ -10,6 +10,9 @@ from torch import Tensor
 _SAME_WIDTH_INTEGER = {torch.float32: torch.int32, torch.float64: torch.int64}
 # Below this length torch's CPU sort compares, which is so much slower that padding up to it pays.
 _RADIX_SORT_FROM = 32_768
+# About how many comparisons a device makes in the time that it takes to start one pass.
+_FREE_COMPARISONS = {"cpu": 2**16}
+_FREE_ON_AN_ACCELERATOR = 2**25
 
 
 def count_smaller(values: Tensor, ends: Tensor, limits: Tensor) -> Tensor:
@@ -26,7 +29,8 @@ def count_smaller(values: Tensor, ends: Tensor, limits: Tensor) -> Tensor:
     offsets = torch.cat([torch.arange(n, dtype=ends.dtype, device=ends.device), ends])
     counts = torch.zeros_like(keys)
     is_lower = values.new_zeros(n + 1)
-    for bit in reversed(range(n.bit_length())):
+    last_bits = _bits_to_leave(n, ends)
+    for bit in reversed(range(last_bits, n.bit_length())):
         upper = (keys >> bit).bitwise_and_(1)  # 1 for a key in the upper half of its block
         start = keys & -(2 << bit)  # where that block begins
         place = offsets.add_(start)
@@ -37,7 +41,25 @@ def count_smaller(values: Tensor, ends: Tensor, limits: Tensor) -> Tensor:
         counts.addcmul_(upper, lower_before)
         # Lower keys move to offset lower_before; upper keys to offsets - lower_before.
         offsets = lower_before.addcmul_(upper, offsets.sub_(lower_before, alpha=2))
-    return counts[n:]
+    return (
+        counts[n:] + _count_by_looking(keys, offsets, n, 2**last_bits) if last_bits else counts[n:]
+    )
+
+
+def _bits_to_leave(n: int, ends: Tensor) -> int:
+    """Halving stops once the blocks are so short that looking through them is quicker."""
+    size = _FREE_COMPARISONS.get(ends.device.type, _FREE_ON_AN_ACCELERATOR) // max(len(ends), 1)
+    return min(size.bit_length() - 1, n.bit_length()) if size >= 16 else 0
+
+
+def _count_by_looking(keys: Tensor, offsets: Tensor, n: int, size: int) -> Tensor:
+    """For each question, count the smaller entries that are before it in its block."""
+    entries, limits = keys[:n], keys[n:]
+    places = (entries & -size).add_(offsets[:n]).long()
+    blocks = keys.new_zeros((n // size + 1) * size).scatter_(0, places, entries).view(-1, size)
+    is_smaller = blocks.index_select(0, limits // size) < limits[:, None]
+    is_before = torch.arange(size, dtype=keys.dtype, device=keys.device) < offsets[n:, None]
+    return is_smaller.logical_and_(is_before).sum(1, dtype=keys.dtype)
 
 
 def hinge_counts(student: Tensor, teacher: Tensor, margin: float) -> tuple[Tensor, Tensor]:
@@ -67,14 +89,17 @@ def _ranks(scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     order = _argsort(scores)
     ordered = scores.index_select(0, order)
     rank = torch.arange(len(scores), dtype=torch.int32, device=scores.device)
-    below = (rank * (ordered != ordered.roll(1))).cummax(0).values  # where each run of ties starts
-    tied = torch.zeros_like(rank).index_add_(0, below, torch.ones_like(rank))
-    up_to = below + tied.index_select(0, below)
+    run = (ordered != ordered.roll(1)).cumsum(0, dtype=torch.int32)  # equal scores share a number
+    tied = rank.new_zeros(len(rank) + 1).index_add_(0, run, torch.ones_like(rank))
+    up_to = tied.cumsum(0, dtype=torch.int32).index_select(0, run)
+    below = up_to - tied.index_select(0, run)
     return _unsort(rank, order), _unsort(below, order), _unsort(up_to, order)
 
 
 def _argsort(scores: Tensor) -> Tensor:
-    """Sort floats through integers in the same order, for which torch has a radix sort."""
+    """On a CPU, sort floats through integers in the same order, for which it has a radix sort."""
+    if not scores.is_cpu:
+        return scores.argsort(stable=True)
     bits = scores.view(_SAME_WIDTH_INTEGER[scores.dtype])
     integer = torch.iinfo(bits.dtype)
     keys = bits ^ ((bits >> (integer.bits - 1)) & integer.max)

@@ -92,5 +92,5 @@ class _SumWithSparseGradient(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
         rows = reduce_bags(gradients[0].contiguous(), ctx.usage.words, "sum")
         indices = ctx.usage.ngrams[None].clone()  # autograd copies a gradient that it cannot own
-        sparse = torch.sparse_coo_tensor(indices, rows, ctx.shape, check_invariants=False)
-        return sparse, None
+        with torch.sparse.check_sparse_tensor_invariants(False):  # checking would wait for a GPU
+            return torch.sparse_coo_tensor(indices, rows, ctx.shape), None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from os import PathLike
 from typing import Any, NamedTuple, overload
 
+import torch
 from torch import Tensor
 
 from semtut.checks import check_count, check_share
@@ -60,12 +61,13 @@ class Index:
     ) -> None:
         check_share("bm25_weight", bm25_weight)
         self.documents, account = read_texts(documents)
-        self.notes, self.bm25_weight = account.notes(), bm25_weight
+        self.notes = account.notes()
         if isinstance(model, str) and model in BASELINES:
             self._scorer = BASELINES[model](self.documents)
         else:
             self._scorer = scorers.dense(as_encoder(model), self.documents, progress)
-        self._bm25 = scorers.bm25(self.documents) if hybrid else None
+        if hybrid:
+            self._scorer = scorers.blend(self._scorer, scorers.bm25(self.documents), bm25_weight)
 
     @overload
     def search(self, queries: str, k: int = 10) -> list[Hit]: ...  # type: ignore[overload-overlap]
@@ -76,20 +78,32 @@ class Index:
         if isinstance(queries, str):
             return self.search([queries], k)[0]
         check_count("k", k)
-        results = []
-        for block in self.scores(as_texts(queries, "queries")):
-            best = block.topk(min(k, len(self.documents)))
-            for rows, scores in zip(best.indices.tolist(), best.values.tolist(), strict=True):
-                results.append(list(map(Hit, rows, scores, map(self.documents.__getitem__, rows))))
-        return results
+        return [
+            list(map(Hit, rows, scores, map(self.documents.__getitem__, rows)))
+            for rows, scores in self.best(as_texts(queries, "queries"), k)
+        ]
+
+    def best(self, queries: list[str], k: int) -> Iterator[tuple[list[int], list[float]]]:
+        """For each query, the rows and the scores of its best ``k`` documents."""
+        for pieces in self._blocks(queries):
+            start, finalists = 0, []
+            for piece in pieces:
+                scores, rows = piece.topk(min(k, piece.shape[1]))
+                finalists.append((scores, rows + start if start else rows))
+                start += piece.shape[1]
+            if len(finalists) > 1:
+                scores, rows = (torch.cat(parts, dim=1) for parts in zip(*finalists, strict=True))
+                scores, places = scores.topk(min(k, start))
+                rows = rows.gather(1, places)
+            yield from zip(rows.tolist(), scores.tolist(), strict=True)
 
     def scores(self, queries: list[str]) -> Iterator[Tensor]:
         """Every document's score, as one ``[n, documents]`` block for every few queries."""
+        return (torch.cat(list(pieces), dim=1) for pieces in self._blocks(queries))
+
+    def _blocks(self, queries: list[str]) -> Iterator[Iterable[Tensor]]:
         step = min(max(_SCORES_AT_ONCE // len(self.documents), _FEWEST_QUERIES), _MOST_QUERIES)
-        for start in range(0, len(queries), step):
-            some = queries[start : start + step]
-            block = self._scorer(some)
-            yield scorers.blend(block, self._bm25(some), self.bm25_weight) if self._bm25 else block
+        return (self._scorer(queries[at : at + step]) for at in range(0, len(queries), step))
 
 
 def as_encoder(model: Encoder | StrPath) -> Encoder:

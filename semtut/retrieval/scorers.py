@@ -1,7 +1,9 @@
 """Ways to score every document of a corpus for a few queries."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from importlib import import_module
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,7 +16,8 @@ from semtut.losses.cosines import unit
 from semtut.memory import large_empty
 from semtut.products import FastLinearLayers, linear
 
-Scorer = Callable[[list[str]], Tensor]  # n queries to [n, documents]
+# From n queries to their [n, documents] scores, cut into pieces that stay in a CPU's cache.
+Scorer = Callable[[list[str]], Iterable[Tensor]]
 _CHUNK = 16_384
 
 
@@ -46,24 +49,21 @@ def unit_vectors(encode: Callable[..., Any], texts: list[str], progress: bool = 
 def dense(model: Encoder, documents: list[str], progress: bool) -> Scorer:
     """The cosine of the model's query vector with each document vector."""
     vectors = unit_vectors(model.encode_document, documents, progress)
-    return lambda queries: _dot_products(unit_vectors(model.encode_query, queries), vectors)
 
+    def score(queries: list[str]) -> Iterable[Tensor]:
+        asked = unit_vectors(model.encode_query, queries)
+        if not vectors.is_cpu or len(vectors) <= _CHUNK:
+            return [linear(asked, vectors)]
+        return (linear(some, asked).T.contiguous() for some in vectors.split(_CHUNK))
 
-def _dot_products(queries: Tensor, documents: Tensor) -> Tensor:
-    """``queries @ documents.T``; on a CPU, in pieces that stay in its cache."""
-    if not documents.is_cpu or len(documents) <= _CHUNK:
-        return linear(queries, documents)
-    scores = large_empty(len(queries), len(documents), "cpu")
-    for part, some in zip(scores.split(_CHUNK, dim=1), documents.split(_CHUNK), strict=True):
-        part.copy_(linear(some, queries).T)
-    return scores
+    return score
 
 
 def bm25(documents: list[str]) -> Scorer:
     """Lucene's BM25 (k1 = 1.5, b = 0.75) over semtut's words, stemmed and without stop words."""
-    import bm25s
     import Stemmer
 
+    bm25s = _import_bm25s()
     stop_words = set(bm25s.stopwords.STOPWORDS_EN)
     stemmer = Stemmer.Stemmer("english")
 
@@ -74,11 +74,21 @@ def bm25(documents: list[str]) -> Scorer:
     # The extra, unmatchable term keeps a corpus with no words at all from having no vocabulary.
     index.index([terms(document) or [" "] for document in documents], show_progress=False)
 
-    def score(queries: list[str]) -> Tensor:
+    def score(queries: list[str]) -> list[Tensor]:
         ids = (index.get_tokens_ids(terms(query)) for query in queries)
-        return torch.from_numpy(np.stack([index.get_scores_from_ids(row) for row in ids]))
+        return [torch.from_numpy(np.stack([index.get_scores_from_ids(row) for row in ids]))]
 
     return score
+
+
+def _import_bm25s() -> Any:
+    """On import it would start JAX, if that is installed, and JAX takes most of a GPU's memory."""
+    jax, sys.modules["jax"] = sys.modules.get("jax"), None  # type: ignore[assignment]
+    try:
+        return import_module("bm25s")
+    finally:
+        del sys.modules["jax"]
+        sys.modules.update({"jax": jax} if jax else {})
 
 
 def tfidf(documents: list[str]) -> Scorer:
@@ -93,12 +103,17 @@ def tfidf(documents: list[str]) -> Scorer:
         dtype=np.float32,
     )
     if not any(map(split_words, documents)):  # scikit-learn refuses an empty vocabulary
-        return lambda queries: torch.zeros(len(queries), len(documents))
+        return lambda queries: [torch.zeros(len(queries), len(documents))]
     columns = vectorizer.fit_transform(documents).T.tocsr()
-    return lambda queries: torch.from_numpy((vectorizer.transform(queries) @ columns).toarray())
+    return lambda queries: [torch.from_numpy((vectorizer.transform(queries) @ columns).toarray())]
 
 
-def blend(cosines: Tensor, bm25_scores: Tensor, bm25_weight: float) -> Tensor:
+def blend(model: Scorer, lexical: Scorer, bm25_weight: float) -> Scorer:
     """A weighted mean of the cosine and of BM25 as a share of the query's best BM25 score."""
-    lexical = bm25_scores / bm25_scores.amax(1, keepdim=True).clamp_min(1e-9)
-    return cosines.lerp_(lexical.to(cosines), bm25_weight)
+
+    def score(queries: list[str]) -> list[Tensor]:
+        cosines, (matches,) = torch.cat(list(model(queries)), dim=1), lexical(queries)
+        matches /= matches.amax(1, keepdim=True).clamp_min(1e-9)
+        return [cosines.lerp_(matches.to(cosines), bm25_weight)]
+
+    return score

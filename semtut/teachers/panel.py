@@ -48,7 +48,7 @@ class Panel:
         device: torch.device,
         **options: Any,
     ) -> None:
-        self._options = options
+        self._options = options | {"device": device}
         given: Sequence[Any] = teachers if _is_several(teachers) else [teachers]  # type: ignore[assignment]
         several = prompts is not None and not isinstance(prompts, str)
         self.prompts: Sequence[Any] = prompts if several else [prompts] * len(given)  # type: ignore[assignment]

@@ -18,7 +18,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from semtut.training.objective import Objective
 
-_MOST_WORKERS, _EXAMPLES_FOR_A_WORKER = 12, 4096
+_MOST_WORKERS, _EXAMPLES_FOR_A_WORKER, _BATCHES_IN_A_PARCEL = 12, 4096, 4
 
 
 class Batches(Dataset):
@@ -53,14 +53,19 @@ class Batches(Dataset):
         """The same batches, built by other processes and copied without making the host wait."""
         loader = DataLoader(
             self,
-            batch_size=None,
+            batch_size=_BATCHES_IN_A_PARCEL if workers else 1,
             sampler=count(first_step),
             collate_fn=Parcel.of,
             num_workers=workers,
             multiprocessing_context="fork" if workers else None,
-            pin_memory=device.type != "cpu" and device.type != "mps",
+            pin_memory=device.type not in ("cpu", "mps"),
         )
-        return (parcel.open(device) for parcel in loader)
+        parcels = iter(loader)
+        try:
+            while True:
+                yield from next(parcels).open(device)
+        finally:
+            del parcels  # which stops the workers
 
     def _workers(self) -> int:
         """Workers are forked, which shares the corpus with them, and is safe only on Linux."""
@@ -70,7 +75,8 @@ class Batches(Dataset):
         neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         spare_cores = len(os.sched_getaffinity(0)) // neighbours - 2
         # Batches travel through shared memory, of which a container often has only 64 MB.
-        room = shutil.disk_usage("/dev/shm").free // (4 * len(Parcel.of(self[0]).content))
+        parcel_bytes = _BATCHES_IN_A_PARCEL * len(Parcel.of(self[0]).content)
+        room = shutil.disk_usage("/dev/shm").free // (4 * parcel_bytes)
         worthwhile = len(self.objective) // _EXAMPLES_FOR_A_WORKER
         return max(min(_MOST_WORKERS, spare_cores, room // neighbours, worthwhile), 0)
 
@@ -85,7 +91,7 @@ class _Place:
 
 @dataclass
 class Parcel:
-    """A batch's tensors as one run of bytes. Moving a tensor costs much the same at any size.
+    """Many tensors as one run of bytes, since moving a tensor costs much the same at any size.
 
     >>> Parcel.of({"ids": torch.tensor([1, 2]), "role": "query"}).open(torch.device("cpu"))
     {'ids': tensor([1, 2]), 'role': 'query'}

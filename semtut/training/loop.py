@@ -18,16 +18,15 @@ from semtut.training.history import History
 from semtut.training.loader import Batches
 from semtut.training.objective import Objective
 
+_CPU = torch.device("cpu")
 _READ_EVERY = 20  # reading a loss makes the host wait for the device, so not on every step
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
+def seeded(seed: int, device: torch.device = _CPU) -> Iterator[None]:
     """Seed torch inside the block, and leave the caller's random numbers as they were."""
-    kind = torch.accelerator.current_accelerator(check_available=True)
-    devices = [torch.accelerator.current_device_index()] if kind else []
-    with torch.random.fork_rng(devices, device_type=kind.type if kind else "cuda"):
-        _seed(seed, kind)
+    with torch.random.fork_rng([] if device == _CPU else [device], device_type=device.type):
+        _seed(seed, device)
         yield
 
 
@@ -56,7 +55,7 @@ def train(
     spent = budget.spent(history.steps, per_epoch, history.seconds)
     unread: list[dict[str, Tensor]] = []
     with (
-        seeded(seed),
+        seeded(seed, device),
         torch.enable_grad(),
         closing(batches.feed(device, history.steps)) as feed,
         _progress_bar(progress and team.is_first, min(spent, 1)) as bar,
@@ -96,7 +95,8 @@ def take_step(
     with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
         terms = objective(batch)
     first, *others = terms.values()
-    sum(others, first).backward()
+    with torch.autograd.set_multithreading_enabled(False):  # waking a thread takes too long
+        sum(others, first).backward()
     objective.team.average_gradients(objective.parameters())
     optimizer.step()
     optimizer.zero_grad()
@@ -122,10 +122,10 @@ def _save(
         checkpoint.save(state | {"history": asdict(history)})
 
 
-def _seed(seed: int, device: torch.device | None) -> None:
+def _seed(seed: int, device: torch.device) -> None:
     """``torch.manual_seed`` would visit every device of every kind, which is slow."""
     torch.default_generator.manual_seed(seed)
-    if device is not None and device.type != "cpu":
+    if device.type != "cpu":
         torch.get_device_module(device).manual_seed(seed)
 
 

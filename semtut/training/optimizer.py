@@ -27,13 +27,14 @@ class RowAdagrad(torch.optim.Optimizer):
 
     def _update(self, weight: Tensor, gradient: Tensor, rate: float) -> None:
         matrix = weight.view(-1, weight.shape[-1] if weight.ndim else 1)
+        state = self.state[weight]
+        if not state:
+            state["sums"] = matrix.new_zeros(len(matrix))
         if gradient.is_sparse:
             rows, values = gradient._indices()[0], gradient._values()
         else:
             rows, values = torch.arange(len(matrix), device=matrix.device), gradient.view_as(matrix)
-        state = self.state[weight]
-        if not state:
-            state["sums"] = matrix.new_zeros(len(matrix))
-        sums = state["sums"].index_add_(0, rows, values.norm(dim=1).square() / matrix.shape[1])
-        values *= (-rate / (sums[rows].sqrt() + 1e-10))[:, None]
+        squares = torch.linalg.vector_norm(values, dim=1).square_()
+        sums = state["sums"].index_add_(0, rows, squares, alpha=1 / matrix.shape[1])
+        values /= sums.index_select(0, rows).sqrt_().add_(1e-10).div_(-rate)[:, None]
         matrix.index_add_(0, rows, values)

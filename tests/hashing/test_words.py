@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from semtut.hashing import words
 from semtut.hashing.words import Corpus, split_words
 
 
@@ -32,3 +33,13 @@ def test_a_corpus_holds_each_texts_words(texts):
     split = [split_words(text) for text in texts]
     assert [corpus.words[i] for i in corpus.texts.values] == [w for words in split for w in words]
     assert corpus.first_copies().tolist() == [split.index(words) for words in split]
+
+
+@given(
+    st.text("aZ9 .|<é\u0301\u0338\u0345\u1dc0\u200d\u200bß㎏ｱﾞ北ー한\u1112\u1161กั\u0e33ЙΣ")
+    | st.text()
+)
+def test_the_shortcut_for_ascii_changes_no_word(text):
+    folded = unicodedata.normalize("NFKC", text).translate(words._FOLDING)
+    assert split_words(text) == words._UNSPACED.sub(words._spaced, folded).split()
+    assert Corpus.of([text, "", text]).texts.lengths.tolist() == [n := len(split_words(text)), 0, n]

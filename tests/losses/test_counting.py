@@ -1,16 +1,22 @@
+from unittest.mock import patch
+
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from semtut.losses import counting
 from semtut.losses.counting import count_smaller, hinge_counts
 
 
-@given(st.integers(1, 40).flatmap(lambda n: st.permutations(range(n))))
-def test_every_question_about_a_permutation(values):
+@pytest.mark.parametrize("block", [1, 16, 32, 1024])  # the size at which halving stops
+@given(st.integers(1, 70).flatmap(lambda n: st.permutations(range(n))))
+def test_every_question_about_a_permutation(block, values):
     questions = torch.cartesian_prod(*[torch.arange(len(values) + 1)] * 2)
-    expected = [sum(v < limit for v in values[:end]) for end, limit in questions.tolist()]
-    assert count_smaller(torch.tensor(values), *questions.T).tolist() == expected
+    (ends, limits), values = questions.T, torch.tensor(values)
+    expected = ((values < limits[:, None]) & (torch.arange(len(values)) < ends[:, None])).sum(1)
+    with patch.dict(counting._FREE_COMPARISONS, cpu=block * len(questions)):
+        assert torch.equal(count_smaller(values, ends, limits), expected)
 
 
 def brute_force(s, t, margin):
@@ -28,6 +34,7 @@ def test_counts_with_ties_signed_zeros_and_terms_on_the_hinge(scores, margin):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-def test_counts_at_a_length_that_takes_the_radix_sort(dtype):
+def test_counts_at_a_length_that_takes_the_radix_sort(dtype, device):
     s, t = torch.randn(2, 5000, dtype=dtype, generator=torch.manual_seed(0)).round(decimals=2)
-    assert [c.tolist() for c in hinge_counts(s, t, 0.015)] == brute_force(s, t, 0.015)
+    found = hinge_counts(s.to(device), t.to(device), 0.015)
+    assert [c.tolist() for c in found] == brute_force(s, t, 0.015)

@@ -1,4 +1,7 @@
 import math
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -51,3 +54,11 @@ def test_bad_input():
         semtut.Index("bm25", ["a"]).search("a", k=0)
     with pytest.raises(TypeError, match="Expected a model"):
         semtut.Index(["a"], ["a"])
+
+
+def test_bm25_does_not_start_jax():
+    """JAX would take most of a GPU's memory, just before a run's model is saved."""
+    Path("jax").mkdir()
+    Path("jax/__init__.py").write_text("print('started')")
+    code = "import semtut; semtut.Index('bm25', ['a']); print('indexed'); import jax"
+    assert subprocess.check_output([sys.executable, "-c", code]).split() == [b"indexed", b"started"]

@@ -161,8 +161,9 @@ def test_each_other_kind_of_student_learns_on_a_gpu(kind, texts, folders, static
     teacher = semtut.load(folders["teacher"])
     for weight in teacher[0].model.encoder.parameters():  # so that its later layers matter
         weight.data *= 8 if weight.ndim == 2 else 1
-    result = semtut.distill(texts, teacher, out="out", progress=False, **options)
-    assert result.model.device.type == "cuda"
-    assert result.report["after"]["agreement"] > result.report["before"]["agreement"] + 0.01
+    with warnings.catch_warnings(action="ignore"):  # about held-out texts, which are too few here
+        result = semtut.distill(texts, teacher, out="out", progress=False, **options)
+    losses = next(iter(result.history.losses.values()))
+    assert result.model.device.type == "cuda" and losses[-1] < 0.8 * losses[0]
     saved = semtut.load("out", "cpu").encode(texts[:9])
     torch.testing.assert_close(saved, result.model.encode(texts[:9]), atol=1e-4, rtol=0)

@@ -1,0 +1,42 @@
+"""The loss, training, encoding and search on one GPU. It needs no network and no public data."""
+
+import random
+import tempfile
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from benchmarks import loss, memory
+from benchmarks.races import encoding, run_races, searching, training
+from benchmarks.races.field import Field
+from benchmarks.setup import Setup
+from semtut.data import wordnet
+
+
+def peak_gib(call: Any) -> float:
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    call()
+    return (torch.cuda.max_memory_allocated() - before) / 2**30
+
+
+def run(setup: Setup) -> dict[str, Any]:
+    pick, pairs = setup.pick, wordnet.pairs("train")[: setup.pick(None, 5000)]
+    texts = list(dict.fromkeys(definition for _, definition in pairs))
+    random.Random(0).shuffle(texts)
+    measured = {"milliseconds": loss.times(pick([32, 64, 128, 512, 2048, 8192], [8]), 5, "cuda")}
+    with tempfile.TemporaryDirectory() as scratch:
+        field = Field(setup, texts, pairs, "cuda", Path(scratch))
+        peaks = {"the loss, batch 8,192": peak_gib(loss.one_pass("sorting", 8192, "cuda"))}
+        for name, sizes in memory.BATCHES.items():
+            peaks[name] = peak_gib(partial(memory.two_steps, field.transformer(), *sizes))
+        races = chain(
+            training.races(field, seconds=pick(5, 0.1)),
+            encoding.teacher(field, 30_000),
+            encoding.ordinary(field, [1, pick(200_000, 100)]),
+            searching.search(field, pick(1_000_000, 100)),
+        )
+        return measured | {"peak GiB": peaks, "races": run_races(races, pick(3, 1))}

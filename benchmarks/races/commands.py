@@ -1,0 +1,60 @@
+"""New processes, from start to finish. It uses the models that ``files.saving`` left."""
+
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.measuring import Seconds
+from benchmarks.races import Race
+from benchmarks.races.field import Field
+
+
+def races(field: Field) -> Iterator[Race]:
+    def python(*arguments: str) -> Callable[[], Seconds]:
+        def run() -> Seconds:
+            start, command = perf_counter(), [sys.executable, *arguments]
+            subprocess.run(command, cwd=field.scratch, check=True, stdout=subprocess.DEVNULL)
+            return Seconds(perf_counter() - start)
+
+        return run
+
+    def command(line: str) -> Callable[[], Seconds]:
+        return python("-m", "semtut", *shlex.split(line))
+
+    texts, pairs = field.texts[:1000], field.pairs[:1000]
+    (field.scratch / "texts.txt").write_text("\n".join(texts), encoding="utf-8")
+    pd.DataFrame(pairs, columns=["query", "document"]).to_csv(field.scratch / "pairs.csv")
+    np.save(field.scratch / "vectors.npy", field.vectors(len(texts)))
+
+    yield Race(
+        {"import semtut": python("-c", "import semtut"), "semtut --help": command("--help")},
+        {"floor: starting Python": python("-c", "pass")},
+    )
+    first = "import {0}; {0}.{1}({2!r}).encode('a dog')".format
+    peer = python("-c", first("sentence_transformers", "SentenceTransformer", "static"))
+    saving = "--out out --overwrite --quiet" + field.setup.pick("", " --steps 1")
+    yield Race(
+        {"start, load a tower, encode a text": python("-c", first("semtut", "load", "tower"))},
+        {
+            "sentence-transformers": peer,
+            "model2vec": python(
+                "-c", first("model2vec", "StaticModel.from_pretrained", "model2vec")
+            ),
+        },
+    )
+    yield Race(
+        {
+            "semtut search: 1,000 documents": command("search tower texts.txt dog --quiet"),
+            "semtut evaluate: 1,000 pairs": command("evaluate tower pairs.csv --quiet"),
+            "semtut train: 1,000 pairs": command(f"train pairs.csv {saving}"),
+            "semtut distill: 1,000 texts": command(
+                f"distill texts.txt --teacher vectors.npy {saving}"
+            ),
+        },
+        {"floor: importing torch": python("-c", "import torch")},
+    )

@@ -1,0 +1,99 @@
+"""From text to vectors: the teacher, word hashing, and a tower on ordinary and awkward input."""
+
+import copy
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import semtut
+from benchmarks.measuring import Seconds
+from benchmarks.peers import static_model
+from benchmarks.races import Calls, Race
+from benchmarks.races.field import Field, tower_for, word_pieces
+from semtut.hashing import WordHasher
+from semtut.hashing.batches import pack
+from semtut.hashing.typos import add_typos
+from semtut.students.kinds import NGRAM
+
+
+def teacher(field: Field, count: int) -> Iterator[Race]:
+    texts, model = field.texts[:count], field.transformer()
+
+    def store() -> None:
+        with tempfile.TemporaryDirectory(dir=field.scratch) as cache:
+            semtut.teacher_store(texts, model, cache=cache, progress=False)
+
+    rivals: Calls = {"sentence-transformers": partial(model.encode, texts)}
+    if field.device != "cpu":
+        rivals["the same, batch 1,024"] = partial(model.encode, texts, batch_size=1024)
+    yield Race({f"teacher_store: {len(texts):,} texts": store}, rivals)
+
+
+def hashing(field: Field, count: int) -> Iterator[Race]:
+    texts = field.texts[:count]
+    fit = partial(WordHasher.fit, texts, NGRAM.ngram_sizes, True, NGRAM.vocabulary_size)
+    yield Race(
+        {f"learn a vocabulary: {len(texts):,} texts": fit},
+        {"tokenizers": partial(word_pieces, texts)},
+    )
+    yield Race(
+        {f"text to ids: {len(texts):,} texts": partial(pack, texts, field.tower.hasher)},
+        {"tokenizers": partial(field.tokenizer.backend_tokenizer.encode_batch_fast, texts)},
+    )
+
+
+def ordinary(field: Field, counts: list[int]) -> Iterator[Race]:
+    encoders = _static_encoders(field.tokenizer, field.device)
+    for count in counts:
+        texts = field.many(count) if count > 1 else field.texts[0]
+        task = f"encode: {count:,} texts" if count > 1 else "encode: one text"
+        yield _race(task, field.tower, encoders, texts)
+
+
+def awkward(field: Field, long: list[str], chinese: list[str]) -> Iterator[Race]:
+    encoders = _static_encoders(field.tokenizer, field.device)
+    documents = [" ".join(long[start : start + 20]) for start in range(0, len(long), 20)]
+    words = sum(len(document.split()) for document in documents) / len(documents)
+    task = f"encode: {len(documents):,} documents of {round(words, -2):,.0f} words"
+    yield _race(task, field.tower, encoders, documents)
+
+    def with_nothing_remembered(texts: list[str]) -> Seconds:
+        model = copy.copy(field.tower)
+        model.hasher = WordHasher(model.hasher.ngrams, NGRAM.ngram_sizes, True, NGRAM.repair)
+        start = perf_counter()
+        model.encode(texts)
+        return Seconds(perf_counter() - start)
+
+    misspelt = add_typos(field.texts[:10_000], "replace")
+    for task, texts in [("one text", misspelt[:1]), (f"{len(misspelt):,} texts", misspelt)]:
+        yield Race(
+            {f"encode first-time, misspelt words: {task}": partial(with_nothing_remembered, texts)},
+            {name: partial(encode, texts) for name, encode in encoders.items()},
+        )
+    encoders = _static_encoders(word_pieces(chinese), field.device)
+    yield _race(f"encode: {len(chinese):,} Chinese texts", tower_for(chinese), encoders, chinese)
+
+
+def _race(task: str, tower: semtut.CDSSM, encoders: dict[str, Callable], texts: Any) -> Race:
+    rivals: Calls = {name: partial(encode, texts) for name, encode in encoders.items()}
+    return Race({task: partial(tower.encode, texts)}, rivals)
+
+
+def _static_encoders(tokenizer: Any, device: str) -> dict[str, Callable]:
+    """Both cut no text short, and give unit vectors, as a tower does."""
+    static = static_model(384, copy.deepcopy(tokenizer), device)
+    encoders: dict[str, Callable] = {
+        "sentence-transformers": partial(static.encode, batch_size=2048, normalize_embeddings=True)
+    }
+    if device == "cpu":
+        encoders["model2vec"] = as_model2vec(static).encode
+    return encoders
+
+
+def as_model2vec(static: Any) -> Any:
+    from model2vec import StaticModel  # which the GPU benchmark does without
+
+    table = static[0].embedding.weight.numpy(force=True)
+    return StaticModel(table, static[0].tokenizer, normalize=True, max_length=None)

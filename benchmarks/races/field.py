@@ -1,0 +1,78 @@
+"""The texts and models of the races. Speed does not depend on weights, so those are random."""
+
+import copy
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
+from tokenizers.implementations import BertWordPieceTokenizer
+from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
+
+import semtut
+from benchmarks.peers import static_model
+from benchmarks.setup import Setup
+from semtut.hashing.words import Corpus
+from semtut.students.kinds import NGRAM
+from semtut.training.initial import new_model
+
+
+@dataclass
+class Field:
+    """``texts`` are distinct and shuffled. ``scratch`` is a folder for files."""
+
+    setup: Setup
+    texts: list[str]
+    pairs: list[tuple[str, str]]
+    device: str
+    scratch: Path
+
+    def many(self, count: int) -> list[str]:
+        """Where there are too few texts, each is used again with the last word of another."""
+        extra = (text.rpartition(" ")[2] for text in cycle(self.texts[1:]))
+        again = (f"{text} {word}" for text, word in zip(cycle(self.texts), extra))
+        return [*self.texts[:count], *islice(again, max(count - len(self.texts), 0))]
+
+    def vectors(self, count: int) -> np.ndarray:
+        return np.random.default_rng(0).standard_normal((count, 384), np.float32)
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return word_pieces(self.texts)
+
+    @cached_property
+    def tower(self) -> semtut.CDSSM:
+        """An ``"ngram"`` student."""
+        return tower_for(self.texts).to(self.device)
+
+    def static(self, width: int = 384) -> SentenceTransformer:
+        return static_model(width, copy.deepcopy(self.tokenizer), self.device)
+
+    def transformer(self, layers: int = 6) -> SentenceTransformer:
+        """With six layers, this has the shape of all-MiniLM-L6-v2."""
+        if not (folder := self.scratch / f"bert-{layers}").exists():
+            shape: dict[str, Any] = {"hidden_size": 384, "intermediate_size": 1536}
+            shape |= {"num_hidden_layers": layers, "vocab_size": len(self.tokenizer)}
+            BertModel(BertConfig(**shape)).save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+        parts = [Transformer(str(folder), max_seq_length=256), Pooling(384)]
+        return SentenceTransformer(modules=parts, device=self.device)
+
+
+def word_pieces(texts: list[str]) -> Any:
+    """A tokenizer of BERT's kind and size, learned from ``texts``."""
+    learner = BertWordPieceTokenizer({"[UNK]": 0, "[CLS]": 2, "[SEP]": 3})
+    learner.train_from_iterator(texts, vocab_size=30_522, show_progress=False)
+    return PreTrainedTokenizerFast(
+        tokenizer_object=learner._tokenizer, pad_token="[PAD]", unk_token="[UNK]"
+    )
+
+
+def tower_for(texts: list[str]) -> semtut.CDSSM:
+    model = new_model(Corpus.of(texts), NGRAM)[0]
+    model.round_tables()
+    return model

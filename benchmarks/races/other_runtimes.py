@@ -1,0 +1,39 @@
+"""The Keras and ONNX forms of a tower, beside the torch form as their floor."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import onnxruntime
+
+import semtut
+from benchmarks.measuring import Seconds
+from benchmarks.races import Race
+from benchmarks.races.field import Field
+from semtut.hashing import WordHasher
+from semtut.keras import ClickBatches, keras, to_keras
+
+
+def races(field: Field, count: int) -> Iterator[Race]:
+    pairs = field.pairs[:count]
+    hasher = WordHasher.fit(text for pair in pairs for text in pair)
+    graph = to_keras(semtut.CDSSM(hasher.ngrams))
+    graph.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+
+    def in_torch() -> Seconds:
+        settings = {"preset": "paper", "batch_size": 256, "holdout": 0, "progress": False}
+        return Seconds(semtut.train_cdssm(pairs, epochs=1, **settings).history.seconds)  # type: ignore[arg-type]
+
+    fit = partial(graph.fit, ClickBatches(pairs, hasher), verbose=0)
+    yield Race({f"Keras fit: {len(pairs):,} pairs": fit}, {"floor: train_cdssm": in_torch})
+
+    semtut.export_onnx(field.tower, field.scratch / "tower.onnx")
+    session = onnxruntime.InferenceSession(field.scratch / "tower.onnx")
+
+    def through_onnx(texts: list[str]) -> None:
+        session.run(None, semtut.onnx_inputs(field.tower, texts))
+
+    texts = field.texts[:64]
+    yield Race(
+        {"encode through ONNX: 64 texts": partial(through_onnx, texts)},
+        {"floor: encode": partial(field.tower.encode, texts)},
+    )

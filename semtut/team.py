@@ -105,14 +105,6 @@ class Team:
             dist.all_gather_object(values, value, _host_group(dist.group.WORLD))
         return values
 
-    def check_batches(self, examples: int, batch_size: int) -> None:
-        """Batches are made nearly equal, so the smallest may be little over half the limit."""
-        if (smallest := min(examples, (batch_size + 1) // 2)) < self.size:
-            raise ValueError(
-                f"A batch may have only {smallest} examples, too few to share among {self.size} "
-                "processes. Raise batch_size, or start fewer processes."
-            )
-
     def check_same(self, value: str, what: str) -> None:
         if len(set(self.from_each(value))) > 1:
             raise ValueError(
@@ -126,11 +118,16 @@ ALONE = Team()
 
 def join_team(device: str | torch.device | None) -> tuple[Team, torch.device]:
     """Connect to any other processes that a launcher started, and choose this one's device."""
+    chosen = choose_device(device)
     if int(os.environ.get("WORLD_SIZE", 1)) > 1 and not dist.is_initialized():
+        if chosen.type == "mps":
+            raise ValueError(
+                "Apple's GPU cannot be shared. Start one process, or use device='cpu'."
+            )
         from accelerate import PartialState  # slow to import
 
-        atexit.register(PartialState(cpu=choose_device(device).type == "cpu").destroy_process_group)
-    return Team.current(), choose_device(device)
+        atexit.register(PartialState(cpu=chosen.type == "cpu").destroy_process_group)
+    return Team.current(), chosen
 
 
 @cache

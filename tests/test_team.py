@@ -24,7 +24,7 @@ PAIRS = [
 SETUP = """
 import itertools, os, pickle, signal, numpy as np, torch, semtut
 from torch.optim.optimizer import register_optimizer_step_pre_hook
-from semtut.teachers import store
+from semtut.teachers import filling
 from semtut.training import checkpoints, loop
 os.chdir(folder)
 os.environ.update(environment)
@@ -63,8 +63,10 @@ def test_two_processes_get_the_gradients_of_one(texts, folders, device):
         "teacher": str(folders["teacher"]),
         "holdout": 4,
     }
+    few = {"pairs": [(q, "a document") for q, *_ in PAIRS] + PAIRS[:1], "holdout": 0, "width": 8}
     every_loss = {"losses": {"cosine": 1, "similarity": 20, "triplet": 2}}
     jobs = {
+        "one process has no document": ("train_cdssm", few | {"preset": "paper"}),
         "in-batch": (
             "train_cdssm",
             {"pairs": PAIRS, "holdout": 0, "width": 8, "learn_gamma": True},
@@ -87,7 +89,9 @@ for name, (job, options) in jobs.items():
     found[name].append(result.history.losses)
 """
     (alone,), (first, second) = (launch(code, n, jobs=jobs, device=device) for n in (1, 2))
-    assert all(len(steps) == 5 and steps[2][-1].any() for steps in alone.values())
+    assert all(
+        len(steps) == 5 and any(step[-1].any() for step in steps[:4]) for steps in alone.values()
+    )
     torch.testing.assert_close(first, second, atol=0, rtol=0)
     torch.testing.assert_close(first, alone, atol=2e-5, rtol=1e-3)
 
@@ -114,7 +118,7 @@ loop.perf_counter = itertools.count(0, [10, 1][rank]).__next__  # the second's c
 result = semtut.train_cdssm(pairs, "out", minutes=1, width=8, batch_size=8, **quiet)
 found = result.history.steps, result.model.encode(pairs[0]), semtut.load("out").encode(pairs[0])
 errors = []
-for options in ({"out": "out"}, {"seed": rank}, {"batch_size": 2}):
+for options in ({"out": "out"}, {"seed": rank}, {"batch_size": 2, "holdout": 0}):
     try:
         semtut.train_cdssm(pairs, **options, width=8, **quiet)
     except Exception as error:
@@ -131,9 +135,9 @@ found += (errors,)
 def test_two_machines_share_the_teacher_and_resume_from_one_disk(texts, folders, teacher):
     code = """
 os.makedirs(f"machine-{rank}", exist_ok=True)
-store._CHUNK, checkpoints.SECONDS_APART = 16, 0
-encode, step, calls, encoded = store._vectors, loop.take_step, itertools.count(1), []
-store._vectors = lambda *given: encoded.extend(given[2]) or encode(*given)
+filling._CHUNK, checkpoints.SECONDS_APART = 16, 0
+encode, step, calls, encoded = filling._vectors, loop.take_step, itertools.count(1), []
+filling._vectors = lambda *given: encoded.extend(given[2]) or encode(*given)
 loop.take_step = lambda *given: os.kill(os.getpid(), 9) if next(calls) == fatal else step(*given)
 result = semtut.distill(texts, teacher, student, f"machine-{rank}/{out}", steps=7, **quiet)
 found = result.history.resumed, result.model.state_dict(), encoded
@@ -155,7 +159,7 @@ found = result.history.resumed, result.model.state_dict(), encoded
 
 
 def test_the_command_runs_under_torchrun():
-    launcher = "torch.distributed.run --nproc-per-node 2"
+    launcher = "torch.distributed.run --standalone --nproc-per-node 2"
     Path("pairs.json").write_text(json.dumps(PAIRS))
     command = "-m semtut train pairs.json --out out --width 8 --holdout 0 --device cpu --json"
     printed = subprocess.check_output([sys.executable, "-m", *launcher.split(), *command.split()])

@@ -29,7 +29,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 "ignore", "The student|Read "
             )  # the report that follows says the same
             data, text = command(source, progress, **options)
-        if os.environ.get("RANK", "0") == "0":  # of several processes, one speaks for all
+        from semtut.team import Team  # only now, since it imports torch
+
+        if Team.current().is_first:  # of several processes, one speaks for all
             print(json.dumps(data) if as_json else _printable(text))
     except KeyboardInterrupt:
         print("semtut: interrupted.", file=sys.stderr)

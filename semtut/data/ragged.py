@@ -1,8 +1,7 @@
 """Rows of unequal length, stored end to end."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
@@ -11,19 +10,13 @@ import numpy as np
 class Ragged:
     """Row ``i`` is ``values[offsets[i]:offsets[i + 1]]``.
 
-    >>> rows = Ragged.of([[1, 2], [], [3]])
+    >>> rows = Ragged(np.array([1, 2, 3]), offsets=np.array([0, 2, 2, 3]))
     >>> rows.take(np.array([2, 0])).values.tolist()
     [3, 1, 2]
     """
 
     values: np.ndarray
     offsets: np.ndarray
-
-    @classmethod
-    def of(cls, rows: Iterable[Sequence[int]]) -> "Ragged":
-        rows = list(rows)
-        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
-        return cls.from_lengths(np.fromiter(chain.from_iterable(rows), np.int32), lengths)
 
     @classmethod
     def from_lengths(cls, values: np.ndarray, lengths: np.ndarray) -> "Ragged":
@@ -43,11 +36,6 @@ class Ragged:
     def lengths(self) -> np.ndarray:
         return self.offsets[1:] - self.offsets[:-1]
 
-    @property
-    def owners(self) -> np.ndarray:
-        """The row that each value belongs to."""
-        return np.repeat(np.arange(len(self)), self.lengths)
-
     def take(self, rows: np.ndarray) -> "Ragged":
         """These rows, in this order, at a cost that does not depend on the other rows."""
         starts = self.offsets[rows]
@@ -59,6 +47,6 @@ class Ragged:
         """A rectangle as wide as the longest row, filled on the right or on the left."""
         width = self.lengths.max(initial=0)
         used = np.arange(width) < self.lengths[:, None]
-        rectangle = np.full((len(self), width, *self.values.shape[1:]), fill, np.int64)
+        rectangle = np.full((len(self), width), fill, np.int64)
         rectangle[used[:, ::-1] if left else used] = self.values
         return rectangle

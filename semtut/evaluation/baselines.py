@@ -4,7 +4,7 @@ from semtut.data.tasks import RetrievalTask
 from semtut.data.texts import Pair
 from semtut.evaluation.ranking import chance, rank, score
 from semtut.evaluation.report import Report
-from semtut.retrieval.scorers import Encoder
+from semtut.models.encoding import Encoder
 
 
 def ranking_report(model: Encoder, held: list[Pair]) -> Report:

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from time import perf_counter
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from semtut.evaluation.agreement import cosine_spread, neighbour_recall, rank_agreement
 from semtut.evaluation.report import Report
-from semtut.products import FastLinearLayers
+from semtut.models.encoding import encode
 
 Column = dict[str, float]
 COLLAPSED_BELOW = 0.1  # of the teacher's spread
@@ -29,10 +28,9 @@ class Examiner:
         self.columns["teacher"] = self._quality(self.wanted, self.shares_space) | cost
 
     def examine(self, name: str, model: Any, heads: Sequence[int] = ()) -> None:
-        model.encode(self.texts[:2], show_progress_bar=False)  # the first call pays one-off costs
+        encode(model, self.texts[:2])  # the first call pays one-off costs
         start = perf_counter()
-        with FastLinearLayers():  # as the teacher was timed
-            vectors = torch.from_numpy(model.encode(self.texts, show_progress_bar=False))
+        vectors = encode(model, self.texts).cpu()
         cost = _cost([model], len(self.texts) / (perf_counter() - start))
         self.columns[name] = self._quality(vectors, self.shares_space) | cost
         for width in heads:

@@ -33,7 +33,7 @@ class Report:
         return self.columns[column]
 
     def __repr__(self) -> str:
-        return "\n".join([self.title, self._table("simple"), *self._remarks()])
+        return "\n".join(filter(None, [self.title, self._table("simple"), *self._remarks()]))
 
     def _repr_html_(self) -> str:
         remarks = "".join(f"<p>{html.escape(line)}</p>" for line in self._remarks())
@@ -50,6 +50,8 @@ class Report:
         return [line for line in (self.verdict, *self.notes) if line]
 
     def _table(self, style: str) -> str:
+        if not self.columns:
+            return ""
         measures = dict.fromkeys(name for column in self.columns.values() for name in column)
         rows = [
             [name, *(_number(column.get(name)) for column in self.columns.values())]

@@ -17,6 +17,7 @@ from semtut.models.architecture import Architecture
 from semtut.models.cdssm import CDSSM
 from semtut.reading.inputs import read_texts
 from semtut.reading.source import Account, Source
+from semtut.seeding import seeded
 from semtut.storage import StrPath
 from semtut.students.building import build_student
 from semtut.students.imitation import imitate
@@ -25,7 +26,6 @@ from semtut.students.plan import make_plan
 from semtut.teachers.panel import Panel, Teacher
 from semtut.team import join_team
 from semtut.training.budget import Budget
-from semtut.training.loop import seeded
 
 MIN_TEXTS, MIN_HOLDOUT, MAX_HOLDOUT = 10, 4, 5000
 
@@ -130,10 +130,10 @@ def distill(
         changes |= {"batch_size": batch_size, "learning_rate": learning_rate}
         changes |= {"mini_batch_size": mini_batch_size}
         plan = make_plan(student, panel, device, changes, width, heads, stages)
-        team.check_batches(len(kept), plan.settings.batch_size)
         words = plan.extra_words(panel, len(kept), teacher_words)
 
         lessons = Lessons(panel, [given[i] for i in rows], rows, held, kept, words)
+        start = plan.starting_point()
         with seeded(seed):
             learner = build_student(plan, lessons, device, team)
         examiner = Examiner(lessons.held_out, lessons.held_out_targets, plan.shares_space)
@@ -143,10 +143,8 @@ def distill(
 
         examiner.examine("before", learner.model)
         mixed = has_bfloat16(device) if mixed_precision is None else mixed_precision
-        run = repr((plan.settings, plan.heads, stages, budget, seed, mixed))
-        checkpoints = output.checkpoints(
-            chain([run], lessons.contents()), learner.parameters(), len(plan.rates)
-        )
+        run = repr((plan, learner.notes, budget, seed, mixed))
+        checkpoints = output.checkpoints(chain([run], lessons.contents()), start, len(plan.rates))
         with output.rescuing(checkpoints, learner, learner.write):
             history = imitate(
                 learner,

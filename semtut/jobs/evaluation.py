@@ -9,10 +9,11 @@ import numpy as np
 from semtut.data.tasks import RetrievalTask
 from semtut.evaluation.agreement import rank_correlation
 from semtut.evaluation.ranking import rank, score
+from semtut.models.encoding import Encoder
 from semtut.reading.inputs import ScoredPair, read_test
 from semtut.reading.source import Source
 from semtut.retrieval.index import BASELINES, BM25_WEIGHT, as_encoder
-from semtut.retrieval.scorers import Encoder, unit_vectors
+from semtut.retrieval.scorers import unit_vectors
 from semtut.storage import StrPath
 
 
@@ -67,7 +68,7 @@ def _correlate(model: Encoder, rows: list[ScoredPair], progress: bool) -> dict[s
     if len({row[2] for row in rows}) < 2:
         raise ValueError("A correlation needs at least two different scores.")
     first, second, scores = zip(*rows, strict=True)
-    left, right = unit_vectors(model.encode, [*first, *second], progress).chunk(2)
+    left, right = unit_vectors(model, [*first, *second], progress=progress).chunk(2)
     cosines, wanted = (left * right).sum(1).numpy(force=True), np.array(scores, float)
     pearson = float(np.corrcoef(cosines, wanted)[0, 1]) if np.ptp(cosines) else 0.0
     return {"spearman": rank_correlation(cosines, wanted), "pearson": pearson}

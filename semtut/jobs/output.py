@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from torch import Tensor, nn
+from torch import nn
 
 from semtut.digests import digest
 from semtut.jobs.card import write_card
@@ -27,16 +27,16 @@ class Output:
         self.work = folder and folder.with_name(f".{folder.name}.semtut-partial")
 
     def checkpoints(
-        self, inputs: Iterable[Any], weights: Iterable[Tensor] = (), count: int = 1
+        self, inputs: Iterable[Any], start: str = "", count: int = 1
     ) -> list[Checkpoint | None]:
-        """One for each stage. A run with other inputs or starting weights never picks them up."""
+        """One for each stage. A run with other inputs or another start never picks them up."""
         if self.work is None and self.team.size == 1:
             return [None] * count
         identity = digest(inputs)
         self.team.check_same(identity, "data and settings")
         if self.work is None:
             return [None] * count
-        name = digest([identity, *weights])
+        name = digest([identity, start])  # only the first process's start is used
         return [Checkpoint(self.work / f"{name}-{stage}.pt") for stage in range(count)]
 
     @contextmanager

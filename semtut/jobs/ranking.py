@@ -1,6 +1,5 @@
 """Train a CDSSM on pairs of a query and a document that answers it."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, compress
 from typing import Any
@@ -19,12 +18,13 @@ from semtut.jobs.result import Result, describe_run
 from semtut.models.cdssm import CDSSM
 from semtut.reading.inputs import read_pairs
 from semtut.reading.source import Source
+from semtut.seeding import seeded
 from semtut.storage import StrPath
 from semtut.team import join_team
-from semtut.training.budget import Budget
+from semtut.training.budget import Budget, steps_per_epoch
 from semtut.training.clicks import ClickObjective
 from semtut.training.initial import new_model
-from semtut.training.loop import seeded, train
+from semtut.training.loop import train
 from semtut.training.optimizer import RowAdagrad
 from semtut.training.recipe import PRESETS, Recipe
 
@@ -92,8 +92,7 @@ def train_cdssm(
     with claim_output(out, overwrite, team) as output:
         usable, account = read_pairs(pairs)
         held, kept = _split(usable, holdout, seed)
-        team.check_batches(len(kept), recipe.batch_size)
-        per_epoch = math.ceil(len(kept) / recipe.batch_size)
+        per_epoch = steps_per_epoch(len(kept), recipe.batch_size)
         budget = budget.or_default(recipe.epochs, recipe.least_steps, per_epoch)
         objective = click_objective(kept, recipe, seed).to(device)
         model, objective.team = objective.model, team
@@ -102,6 +101,11 @@ def train_cdssm(
         run = repr((recipe, budget, seed, mixed_precision))
         identity = chain([run, objective.log.hard_negatives.offsets], chain.from_iterable(kept))
         checkpoints = output.checkpoints(identity)
+
+        def after_epoch(epoch: int) -> None:
+            if on_epoch is not None:
+                on_epoch(epoch, model)
+
         with output.rescuing(checkpoints, model, model.write):
             history = train(
                 objective,
@@ -111,7 +115,7 @@ def train_cdssm(
                 seed=seed,
                 mixed_precision=mixed_precision,
                 progress=progress,
-                on_epoch=None if on_epoch is None else lambda epoch: on_epoch(epoch, model),
+                on_epoch=after_epoch if on_epoch else None,
                 checkpoint=checkpoints[0],
             )
         model.round_tables()

@@ -11,7 +11,14 @@ Model = TypeVar("Model")
 
 @dataclass(frozen=True)
 class Result(Generic[Model]):
-    """The ``model``, its held-out ``report``, its loss's ``history``, and a ``description``."""
+    """The ``model``, its held-out ``report``, its loss's ``history``, and a ``description``.
+
+    >>> import semtut
+    >>> pairs = [("pet", "a cat"), ("ship", "a boat")]
+    >>> result = semtut.train_cdssm(pairs, holdout=0, steps=3, progress=False)
+    >>> len(result.history.losses["click"]), result.model.encode("a cat").shape
+    (3, (512,))
+    """
 
     model: Model
     report: Report

@@ -15,10 +15,11 @@ _FREE_COMPARISONS = {"cpu": 2**16}
 _FREE_ON_AN_ACCELERATOR = 2**25
 
 
-def count_smaller(values: Tensor, ends: Tensor, limits: Tensor) -> Tensor:
+def count_smaller(values: Tensor, ends: Tensor, limits: Tensor, block: int = 1) -> Tensor:
     """For each question ``i``, count the entries of ``values[:ends[i]]`` below ``limits[i]``.
 
-    ``values`` is a permutation of ``0 .. n-1``; ``ends`` and ``limits`` lie in ``0 .. n``.
+    ``values`` is a permutation of ``0 .. n-1``; ``ends`` and ``limits`` lie in ``0 .. n``. Halving
+    stops when it reaches blocks of ``block`` entries, a power of two, and looks through those.
 
     >>> values = torch.tensor([2, 0, 3, 1])
     >>> count_smaller(values, ends=torch.tensor([3, 4]), limits=torch.tensor([3, 1])).tolist()
@@ -29,8 +30,7 @@ def count_smaller(values: Tensor, ends: Tensor, limits: Tensor) -> Tensor:
     offsets = torch.cat([torch.arange(n, dtype=ends.dtype, device=ends.device), ends])
     counts = torch.zeros_like(keys)
     is_lower = values.new_zeros(n + 1)
-    last_bits = _bits_to_leave(n, ends)
-    for bit in reversed(range(last_bits, n.bit_length())):
+    for bit in reversed(range(block.bit_length() - 1, n.bit_length())):
         upper = (keys >> bit).bitwise_and_(1)  # 1 for a key in the upper half of its block
         start = keys & -(2 << bit)  # where that block begins
         place = offsets.add_(start)
@@ -41,15 +41,15 @@ def count_smaller(values: Tensor, ends: Tensor, limits: Tensor) -> Tensor:
         counts.addcmul_(upper, lower_before)
         # Lower keys move to offset lower_before; upper keys to offsets - lower_before.
         offsets = lower_before.addcmul_(upper, offsets.sub_(lower_before, alpha=2))
-    return (
-        counts[n:] + _count_by_looking(keys, offsets, n, 2**last_bits) if last_bits else counts[n:]
-    )
+    if block > 1:
+        counts[n:] += _count_by_looking(keys, offsets, n, block)
+    return counts[n:]
 
 
-def _bits_to_leave(n: int, ends: Tensor) -> int:
-    """Halving stops once the blocks are so short that looking through them is quicker."""
-    size = _FREE_COMPARISONS.get(ends.device.type, _FREE_ON_AN_ACCELERATOR) // max(len(ends), 1)
-    return min(size.bit_length() - 1, n.bit_length()) if size >= 16 else 0
+def _block_size(n: int, device: torch.device) -> int:
+    """The size at which looking through a block, for 2n questions, is quicker than halving it."""
+    size = _FREE_COMPARISONS.get(device.type, _FREE_ON_AN_ACCELERATOR) // (2 * n)
+    return 2 ** min(size.bit_length() - 1, n.bit_length()) if size >= 16 else 1
 
 
 def _count_by_looking(keys: Tensor, offsets: Tensor, n: int, size: int) -> Tensor:
@@ -78,9 +78,8 @@ def hinge_counts(student: Tensor, teacher: Tensor, margin: float) -> tuple[Tenso
     ends_a = torch.searchsorted(s, raised, out_int32=True)
     ends_b = torch.searchsorted(raised, s, out_int32=True, right=True)
     rank, below, up_to = _ranks(teacher.index_select(0, by_student))
-    not_above, clear = count_smaller(
-        rank, torch.cat([ends_a, ends_b]), torch.cat([up_to, below])
-    ).view(2, -1)
+    questions = torch.cat([ends_a, ends_b]), torch.cat([up_to, below])
+    not_above, clear = count_smaller(rank, *questions, _block_size(len(s), s.device)).view(2, -1)
     return _unsort(ends_a - not_above, by_student), _unsort(below - clear, by_student)
 
 

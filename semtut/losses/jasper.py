@@ -76,7 +76,7 @@ def triplet_loss(student: Tensor, teacher: Tensor, margin: float = MARGIN) -> Te
     a, b = hinge_counts(s.detach(), t, margin)
     terms = len(s) * (len(s) - 1) / 2
     loss = (((a - b) * s).sum() + margin * a.sum().to(s.dtype)) / terms
-    return loss + (t - t).sum().to(s.dtype)  # zero, unless sorting has just hidden a teacher's NaN
+    return loss + (t - t).sum().to(s.dtype)  # adds zero, or a teacher's NaN that sorting hid
 
 
 def jasper_terms(

@@ -19,10 +19,10 @@ from tqdm.auto import tqdm
 
 from semtut.checks import check_count, check_positive
 from semtut.data.texts import as_texts
+from semtut.devices import large_empty
 from semtut.hashing.batches import pack
 from semtut.hashing.vocabulary import WordHasher
 from semtut.losses.cosines import cosine_matrix, unit
-from semtut.memory import large_empty
 from semtut.models.architecture import Architecture
 from semtut.models.tower import Tower
 from semtut.storage import StrPath, new_folder, read_manifest, write_manifest
@@ -48,8 +48,14 @@ class CDSSM(nn.Module):
         gamma: the sharpness of the softmax in training.
 
     >>> model = CDSSM(WordHasher.fit(["a small dog"]).ngrams)
-    >>> model.encode_query(["dog", "small dogs"]).shape
-    (2, 128)
+    >>> queries, document = model.encode_query(["dog", "dogs"]), model.encode_document("a dog")
+    >>> queries.shape, model.similarity(queries, document).shape
+    ((2, 128), torch.Size([2, 1]))
+    >>> model.encode("a dog", truncate_dim=16).shape
+    (16,)
+    >>> model.to_sentence_transformer().encode("a dog").shape
+    (128,)
+    >>> model.save("dogs")
     """
 
     def __init__(

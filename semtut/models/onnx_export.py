@@ -40,7 +40,15 @@ def onnx_inputs(model: CDSSM, texts: Iterable[str]) -> dict[str, np.ndarray]:
 def export_onnx(
     model: CDSSM, path: StrPath, role: Role = "document", overwrite: bool = False
 ) -> None:
-    """Write one tower as an ONNX file, which maps :func:`onnx_inputs` to unit ``vectors``."""
+    """Write one tower as an ONNX file, which maps :func:`onnx_inputs` to unit ``vectors``.
+
+    >>> import onnxruntime
+    >>> model = CDSSM(["#a#", "#b#"])
+    >>> export_onnx(model, "tower.onnx")
+    >>> session = onnxruntime.InferenceSession("tower.onnx")
+    >>> session.run(["vectors"], onnx_inputs(model, ["a b"]))[0].shape
+    (1, 128)
+    """
     if not isinstance(model, CDSSM):
         raise TypeError(
             "Only a CDSSM-family model is exported here; sentence-transformers has backend='onnx'."

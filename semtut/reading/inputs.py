@@ -1,11 +1,13 @@
 """What each job reads: texts, pairs to train on, or something to evaluate on."""
 
+import gc
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from semtut.data.tasks import RetrievalTask
 from semtut.data.texts import Pair
-from semtut.memory import collector_paused
 from semtut.reading.folders import as_folder, read_documents, read_folder
 from semtut.reading.records import Records, read_records
 from semtut.reading.source import Account, Source
@@ -16,7 +18,17 @@ _PAIRS = [("query", "document", "score"), ("query", "document", "negatives"), ("
 _BLANK = "with a blank field"
 
 
-@collector_paused()
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Making millions of small lists sets the cycle collector off again and again, for nothing."""
+    with ExitStack() as stack:
+        if gc.isenabled():
+            gc.disable()
+            stack.callback(gc.enable)
+        yield
+
+
+@_collector_paused()
 def read_texts(data: Any) -> tuple[list[str], Account]:
     """One text for each row, blank ones included, so that rows keep their numbers."""
     source, account = Source.of(data), Account()
@@ -25,7 +37,7 @@ def read_texts(data: Any) -> tuple[list[str], Account]:
     return read_records(source, [("text",)], account).texts("text"), account
 
 
-@collector_paused()
+@_collector_paused()
 def read_pairs(data: Any) -> tuple[list[Pair], Account]:
     """Each query with one relevant document, followed by the query's hard negatives."""
     source, account = Source.of(data), Account()
@@ -37,7 +49,7 @@ def read_pairs(data: Any) -> tuple[list[Pair], Account]:
     return _pairs(records, account), account
 
 
-@collector_paused()
+@_collector_paused()
 def read_test(data: Any) -> tuple[RetrievalTask | list[ScoredPair], Account]:
     source, account = Source.of(data), Account()
     if isinstance(source.data, RetrievalTask):

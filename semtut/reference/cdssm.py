@@ -13,26 +13,39 @@ def word_counts(
     sizes: Sequence[int] = (3,),
     whole: bool = False,
 ) -> Tensor:
-    """The vectors f, as ``[words, V]``: how often each n-gram occurs in ``#word#``."""
+    """The vectors f, as ``[words, V]``: how often each n-gram occurs in ``#word#``.
+
+    >>> word_counts(["banana"], ["#ba", "ana", "cat"])
+    tensor([[1., 2., 0.]])
+    """
     columns = {ngram: column for column, ngram in enumerate(vocabulary)}
     f = torch.zeros(len(words), len(vocabulary))
-    for t, word in enumerate(words):
+    for i, word in enumerate(words):
         marked = f"#{word}#"
         for n in {*sizes, len(marked)} if whole else sizes:
             for start in range(len(marked) - n + 1):
                 if (ngram := marked[start : start + n]) in columns:
-                    f[t, columns[ngram]] += 1
+                    f[i, columns[ngram]] += 1
     return f
 
 
 def windows(f: Tensor, window: int = 3) -> Tensor:
-    """Equation 1, as ``[words, window * V]``. Beyond either end of the text, f is zero."""
+    """Equation 1, as ``[words, window * V]``. Beyond either end of the text, f is zero.
+
+    >>> windows(torch.tensor([[1], [2]]))
+    tensor([[0, 1, 2],
+            [1, 2, 0]])
+    """
     padded = F.pad(f, (0, 0, window // 2, window // 2))
     return torch.cat([padded[slot : slot + len(f)] for slot in range(window)], dim=1)
 
 
 def convolution_matrix(table: Tensor, window: int = 3) -> Tensor:
-    """The paper's ``[K, window * V]`` matrix W_c, from a tower's ``[V, window * K]`` table."""
+    """The paper's ``[K, window * V]`` matrix W_c, from a tower's ``[V, window * K]`` table.
+
+    >>> convolution_matrix(torch.tensor([[1, 2, 3], [4, 5, 6]]))
+    tensor([[1, 4, 2, 5, 3, 6]])
+    """
     return torch.cat([slot.T for slot in table.chunk(window, dim=1)], dim=1)
 
 
@@ -45,7 +58,11 @@ def tower(
     pooling: str = "max",
     tanh: bool = True,
 ) -> Tensor:
-    """Equation 2, the pooling and equation 3, from one text's windows to its vector y."""
+    """Equation 2, the pooling and equation 3, from one text's windows to its vector y.
+
+    >>> tower(torch.tensor([[0.5], [1.5]]), W_c=torch.ones(1, 1), W_s=None)
+    tensor([0.9051])
+    """
     h = F.linear(inputs, W_c, b_c)
     h = torch.tanh(h) if tanh else h
     v = h.max(0).values if pooling == "max" and len(h) else h.sum(0) / max(len(h), 1)
@@ -53,7 +70,11 @@ def tower(
 
 
 def click_loss(query: Tensor, documents: Tensor, gamma: float | Tensor) -> Tensor:
-    """Equations 4 to 6 for one query. The clicked document is the first of ``documents``."""
+    """Equations 4 to 6 for one query. The clicked document is the first of ``documents``.
+
+    >>> click_loss(torch.tensor([1.0, 0.0]), torch.eye(2), gamma=1.0)
+    tensor(0.3133)
+    """
     relevance = documents @ query / (documents.norm(dim=1) * query.norm())
     weights = torch.exp(gamma * relevance)
     return -torch.log(weights[0] / weights.sum())

@@ -6,17 +6,30 @@ from torch import Tensor
 
 
 def cosine_loss(student: Tensor, teacher: Tensor) -> Tensor:
-    """Equation 1, averaged over the batch."""
+    """Equation 1, averaged over the batch.
+
+    >>> cosine_loss(torch.tensor([[3.0, 4.0]]), torch.tensor([[1.0, 0.0]]))
+    tensor(0.4000)
+    """
     return (1 - F.cosine_similarity(student, teacher.detach())).mean()
 
 
 def similarity_loss(student: Tensor, teacher: Tensor) -> Tensor:
-    """Equation 2."""
+    """Equation 2.
+
+    >>> similarity_loss(torch.eye(2), torch.ones(2, 1))
+    tensor(0.5000)
+    """
     return F.mse_loss(_cosines(student), _cosines(teacher.detach()))
 
 
 def triplet_loss(student: Tensor, teacher: Tensor, margin: float = 0.015) -> Tensor:
-    """Equation 3, from a P by P table whose entry (p, q) has p as the low pair and q the high."""
+    """Equation 3, from a P by P table whose entry (p, q) has p as the low pair and q the high.
+
+    >>> teacher = torch.tensor([[1.0, 0.0], [3.0, 4.0], [0.0, 1.0]])
+    >>> triplet_loss(torch.ones(3, 1), teacher, margin=0.1)  # a collapsed student
+    tensor(0.1000)
+    """
     s, t = _above_diagonal(_cosines(student)), _above_diagonal(_cosines(teacher.detach()))
     ordered = t[:, None] < t[None, :]
     hinge = F.relu(s[:, None] + margin - s[None, :])
@@ -28,6 +41,9 @@ def masked_triplet_loss(student: Tensor, teacher: Tensor, margin: float = 0.015)
 
     It equals equation 3 unless the teacher has ties, to which it gives the label -1, or the batch
     has fewer than three texts, when it is NaN. The benchmarks time it as the dense form.
+
+    >>> masked_triplet_loss(torch.eye(3), torch.eye(3), margin=0.1)  # nothing but ties
+    tensor(0.1000)
     """
 
     def differences(vectors: Tensor) -> Tensor:

@@ -9,17 +9,17 @@ from torch import Tensor
 
 from semtut.checks import check_count, check_share
 from semtut.data.texts import as_texts
+from semtut.models.encoding import Encoder
 from semtut.models.loading import load
 from semtut.reading.inputs import read_texts
 from semtut.reading.source import Source
 from semtut.retrieval import scorers
-from semtut.retrieval.scorers import Encoder
 from semtut.storage import StrPath
 
 BASELINES = {"bm25": scorers.bm25, "tfidf": scorers.tfidf}
 BM25_WEIGHT = 0.8  # on dev data, the least at which even a poor model did not drag BM25 down
 _SCORES_AT_ONCE = 2**24
-_FEWEST_QUERIES, _MOST_QUERIES = 64, 4096  # at once; each block reads every document's vector
+_FEWEST_QUERIES, _MOST_QUERIES = 64, 4096  # at once; a model reads all its vectors each time
 
 
 class Hit(NamedTuple):
@@ -62,10 +62,12 @@ class Index:
         check_share("bm25_weight", bm25_weight)
         self.documents, account = read_texts(documents)
         self.notes = account.notes()
+        self._fewest_queries = 1
         if isinstance(model, str) and model in BASELINES:
             self._scorer = BASELINES[model](self.documents)
         else:
             self._scorer = scorers.dense(as_encoder(model), self.documents, progress)
+            self._fewest_queries = 1 if hybrid else _FEWEST_QUERIES
         if hybrid:
             self._scorer = scorers.blend(self._scorer, scorers.bm25(self.documents), bm25_weight)
 
@@ -85,7 +87,7 @@ class Index:
 
     def best(self, queries: list[str], k: int) -> Iterator[tuple[list[int], list[float]]]:
         """For each query, the rows and the scores of its best ``k`` documents."""
-        for pieces in self._blocks(queries):
+        for pieces in self._blocks(queries, self._fewest_queries):
             start, finalists = 0, []
             for piece in pieces:
                 scores, rows = piece.topk(min(k, piece.shape[1]))
@@ -99,10 +101,10 @@ class Index:
 
     def scores(self, queries: list[str]) -> Iterator[Tensor]:
         """Every document's score, as one ``[n, documents]`` block for every few queries."""
-        return (torch.cat(list(pieces), dim=1) for pieces in self._blocks(queries))
+        return (torch.cat(list(pieces), dim=1) for pieces in self._blocks(queries, 1))
 
-    def _blocks(self, queries: list[str]) -> Iterator[Iterable[Tensor]]:
-        step = min(max(_SCORES_AT_ONCE // len(self.documents), _FEWEST_QUERIES), _MOST_QUERIES)
+    def _blocks(self, queries: list[str], fewest: int) -> Iterator[Iterable[Tensor]]:
+        step = min(max(_SCORES_AT_ONCE // len(self.documents), fewest), _MOST_QUERIES)
         return (self._scorer(queries[at : at + step]) for at in range(0, len(queries), step))
 
 

@@ -2,42 +2,34 @@
 
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from importlib import import_module
-from typing import Any, Protocol
+from threading import Lock
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from semtut.devices import large_empty
 from semtut.hashing.words import split_words
 from semtut.losses.cosines import unit
-from semtut.memory import large_empty
-from semtut.products import FastLinearLayers, linear
+from semtut.models.encoding import Encoder, encode
+from semtut.products import linear
 
 # From n queries to their [n, documents] scores, cut into pieces that stay in a CPU's cache.
 Scorer = Callable[[list[str]], Iterable[Tensor]]
-_CHUNK = 16_384
+_CHUNK, _IMPORTING = 16_384, Lock()
 
 
-class Encoder(Protocol):
-    """A semtut model or a ``SentenceTransformer``."""
-
-    def encode(self, *arguments: Any, **options: Any) -> Any: ...
-    def encode_query(self, *arguments: Any, **options: Any) -> Any: ...
-    def encode_document(self, *arguments: Any, **options: Any) -> Any: ...
-
-
-def unit_vectors(encode: Callable[..., Any], texts: list[str], progress: bool = False) -> Tensor:
+def unit_vectors(
+    model: Encoder, texts: list[str], method: str = "encode", progress: bool = False
+) -> Tensor:
     """Encode a part at a time, so that only one copy of all the vectors is ever held."""
     vectors = torch.empty(0)
     starts = range(0, len(texts), _CHUNK)
     for start in tqdm(starts, "Encoding", unit="part") if progress else starts:
-        some = texts[start : start + _CHUNK]
-        with FastLinearLayers() if len(some) > 1 else nullcontext():
-            part = encode(some, convert_to_tensor=True, show_progress_bar=False)
-        part = unit(torch.as_tensor(part))
+        part = unit(encode(model, texts[start : start + _CHUNK], method))
         if not part.sum(1).isfinite().all():
             raise ValueError("The model gave NaN or infinite vectors.")
         if start == 0:
@@ -48,10 +40,10 @@ def unit_vectors(encode: Callable[..., Any], texts: list[str], progress: bool = 
 
 def dense(model: Encoder, documents: list[str], progress: bool) -> Scorer:
     """The cosine of the model's query vector with each document vector."""
-    vectors = unit_vectors(model.encode_document, documents, progress)
+    vectors = unit_vectors(model, documents, "encode_document", progress)
 
     def score(queries: list[str]) -> Iterable[Tensor]:
-        asked = unit_vectors(model.encode_query, queries)
+        asked = unit_vectors(model, queries, "encode_query")
         if not vectors.is_cpu or len(vectors) <= _CHUNK:
             return [linear(asked, vectors)]
         return (linear(some, asked).T.contiguous() for some in vectors.split(_CHUNK))
@@ -83,12 +75,15 @@ def bm25(documents: list[str]) -> Scorer:
 
 def _import_bm25s() -> Any:
     """On import it would start JAX, if that is installed, and JAX takes most of a GPU's memory."""
-    jax, sys.modules["jax"] = sys.modules.get("jax"), None  # type: ignore[assignment]
-    try:
-        return import_module("bm25s")
-    finally:
-        del sys.modules["jax"]
-        sys.modules.update({"jax": jax} if jax else {})
+    with _IMPORTING:
+        if "bm25s" in sys.modules:
+            return import_module("bm25s")
+        jax, sys.modules["jax"] = sys.modules.get("jax"), None  # type: ignore[assignment]
+        try:
+            return import_module("bm25s")
+        finally:
+            del sys.modules["jax"]
+            sys.modules.update({"jax": jax} if jax else {})
 
 
 def tfidf(documents: list[str]) -> Scorer:

@@ -11,7 +11,9 @@ def principal_axes(vectors: Tensor) -> Tensor:
     tensor([[0., 1.],
             [1., 0.]])
     """
-    return torch.linalg.eigh(vectors.T @ vectors).eigenvectors.flip(1)
+    # A resumed run must find the same axes, however it rounds and whichever signs it is given.
+    axes = torch.linalg.eigh(vectors.double().T @ vectors.double()).eigenvectors.flip(1)
+    return (axes * axes.gather(0, axes.abs().argmax(0)[None]).sign()).to(vectors.dtype)
 
 
 def closest_rotation(source: Tensor, target: Tensor) -> Tensor:

@@ -1,6 +1,5 @@
 """Train a student on Jasper's losses, in one stage or in the paper's three."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ from semtut.students.kinds import Settings
 from semtut.students.lessons import Lessons
 from semtut.students.plan import Plan
 from semtut.team import ALONE, Team
-from semtut.training.budget import Budget
+from semtut.training.budget import Budget, steps_per_epoch
 from semtut.training.checkpoints import Checkpoint
 from semtut.training.history import History
 from semtut.training.loop import train
@@ -80,7 +79,7 @@ def imitate(
     settings, history = plan.settings, History()
     rates = plan.rates
     student.train(settings.dropout)
-    per_epoch = math.ceil(len(lessons) / settings.batch_size)
+    per_epoch = steps_per_epoch(len(lessons), settings.batch_size)
     budget = budget.or_default(settings.epochs, settings.least_steps, per_epoch)
     budgets = budget.parts(len(rates), per_epoch)
     for stage, (rate, part) in enumerate(zip(rates, budgets, strict=True), start=1):

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 import torch
@@ -80,7 +79,7 @@ class Lessons:
         """Everything that the student will be shown."""
         yield from self.texts
         for targets in filter(None, (self._texts, self._made_up)):
-            yield from chain.from_iterable(targets.parts)
+            yield from targets.identity
 
     def sample(self, most: int) -> tuple[list[str], Tensor]:
         """Some of the user's training texts, and their targets."""

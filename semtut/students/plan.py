@@ -8,6 +8,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from semtut.checks import check_count
+from semtut.digests import digest
 from semtut.losses.jasper import PAPER_WEIGHTS
 from semtut.models.architecture import Architecture
 from semtut.models.cdssm import CDSSM
@@ -40,6 +41,15 @@ class Plan:
     @property
     def copies_coordinates(self) -> bool:
         return bool(self.settings.losses.get("cosine"))
+
+    def __repr__(self) -> str:
+        """Whatever decides the result, apart from the data and the starting weights."""
+        settings = replace(self.settings, mini_batch_size=1)  # it may be lowered to resume
+        return repr((self.choice.kind, settings, self.width, self.heads, self.stages))
+
+    def starting_point(self) -> str:
+        start = self.choice.start
+        return repr(start) if isinstance(start, Architecture) else digest(start.parameters())
 
     def extra_words(self, panel: Panel, text_count: int, wanted: bool | None) -> list[str]:
         """A new tower knows only the words that it is shown, and a few texts show it too few."""
@@ -75,6 +85,8 @@ def make_plan(
     settings = replace(settings, **{k: v for k, v in changes.items() if v is not None})
     if settings.typos and not is_tower:
         raise ValueError("typos are for towers, such as student='ngram'.")
+    if changes.get("mini_batch_size") and choice.kind not in ("transformer", "layers"):
+        raise ValueError("mini_batch_size is for transformers; for this student, lower batch_size.")
 
     cosine = bool(settings.losses.get("cosine"))
     widest = panel.width if cosine else choice.width

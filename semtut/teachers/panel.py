@@ -27,6 +27,7 @@ class Targets:
 
     parts: list[tuple[np.ndarray, np.ndarray]]
     texts_per_second: float | None
+    identity: list[str | np.ndarray]  # a store's name, since two machines' copies may round apart
 
     def __getitem__(self, rows: np.ndarray) -> Tensor:
         """Normalise each teacher's vectors, join them, and normalise again.
@@ -48,7 +49,7 @@ class Panel:
         device: torch.device,
         **options: Any,
     ) -> None:
-        self._options = options | {"device": device}
+        self._options: dict[str, Any] = options | {"device": device}
         given: Sequence[Any] = teachers if _is_several(teachers) else [teachers]  # type: ignore[assignment]
         several = prompts is not None and not isinstance(prompts, str)
         self.prompts: Sequence[Any] = prompts if several else [prompts] * len(given)  # type: ignore[assignment]
@@ -87,14 +88,17 @@ class Panel:
     def targets(self, texts: list[str], rows: np.ndarray) -> Targets:
         """Run the models on ``texts``. ``rows`` says where those are in ready-made vectors."""
         parts, seconds = [], 0.0
+        identity: list[str | np.ndarray] = []
         for member, prompt in zip(self.members, self.prompts, strict=True):
             if isinstance(member, np.ndarray):
                 parts.append((member, rows))
+                identity += [member, rows]
             else:
                 store = teacher_store(texts, member, prompt=prompt, **self._options)
                 parts.append((store.vectors, np.arange(len(texts))))
+                identity.append(store.folder.name)
                 seconds += 1 / store.texts_per_second
-        return Targets(parts, 1 / seconds if len(self.models) == len(parts) else None)
+        return Targets(parts, 1 / seconds if len(self.models) == len(parts) else None, identity)
 
     def check_rows(self, rows: np.ndarray) -> None:
         """Refuse ready-made vectors that have no direction, among those that will be used."""

@@ -1,6 +1,5 @@
 """Each step's batch, built ahead of time so that an accelerator does not wait for Python."""
 
-import math
 import multiprocessing
 import os
 import shutil
@@ -16,6 +15,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 from torch.utils.data import DataLoader, Dataset
 
+from semtut.training.budget import steps_per_epoch
 from semtut.training.objective import Objective
 
 _MOST_WORKERS, _EXAMPLES_FOR_A_WORKER, _BATCHES_IN_A_PARCEL = 12, 4096, 4
@@ -30,7 +30,12 @@ class Batches(Dataset):
 
     def __init__(self, objective: Objective, batch_size: int, seed: int) -> None:
         self.objective, self.seed = objective, seed
-        self.per_epoch = math.ceil(len(objective) / batch_size)
+        self.per_epoch = steps_per_epoch(len(objective), batch_size)
+        if (smallest := len(objective) // self.per_epoch) < objective.team.size:
+            raise ValueError(
+                f"A batch of {smallest} is too few to share among {objective.team.size} processes. "
+                "Raise batch_size, or start fewer."
+            )
         self._epoch: int | None = None
 
     def __getitem__(self, step: int) -> Any:
@@ -70,7 +75,7 @@ class Batches(Dataset):
     def _workers(self) -> int:
         """Workers are forked, which shares the corpus with them, and is safe only on Linux."""
         can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
-        if not (self.objective.slow_batches and can_fork):
+        if not (self.objective.slow_batches and can_fork and os.path.isdir("/dev/shm")):
             return 0
         neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         spare_cores = len(os.sched_getaffinity(0)) // neighbours - 2
@@ -93,8 +98,8 @@ class _Place:
 class Parcel:
     """Many tensors as one run of bytes, since moving a tensor costs much the same at any size.
 
-    >>> Parcel.of({"ids": torch.tensor([1, 2]), "role": "query"}).open(torch.device("cpu"))
-    {'ids': tensor([1, 2]), 'role': 'query'}
+    >>> Parcel.of([torch.tensor([1, 2]), torch.from_numpy(np.empty(0)), "a"]).open("cpu")
+    [tensor([1, 2]), tensor([], dtype=torch.float64), 'a']
     """
 
     content: Tensor
@@ -107,7 +112,8 @@ class Parcel:
         def place(tensor: Tensor) -> _Place:
             nonlocal end
             start, end = end, end + tensor.nbytes + -tensor.nbytes % 16  # each must start aligned
-            parts.append(tensor.flatten().contiguous().view(torch.uint8))
+            if tensor.numel():  # an empty one may have strides that no view accepts
+                parts.append(tensor.flatten().contiguous().view(torch.uint8))
             parts.append(torch.zeros(-tensor.nbytes % 16, dtype=torch.uint8))
             return _Place(start, start + tensor.nbytes, tensor.dtype, tensor.shape)
 
@@ -117,7 +123,7 @@ class Parcel:
     def pin_memory(self) -> "Parcel":
         return Parcel(self.content.pin_memory(), self.layout)
 
-    def open(self, device: torch.device) -> Any:
+    def open(self, device: torch.device | str) -> Any:
         content = self.content.to(device, non_blocking=self.content.is_pinned())
         return tree_map_only(
             _Place, lambda p: content[p.start : p.stop].view(p.dtype).view(p.shape), self.layout

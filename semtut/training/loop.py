@@ -1,7 +1,7 @@
 """The training loop. A job supplies an objective; the loop does the rest."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict
 from itertools import chain
 from time import perf_counter
@@ -12,22 +12,14 @@ from torch import Tensor
 from torch.optim import Optimizer
 from tqdm.auto import tqdm
 
+from semtut.seeding import reseed, seeded
 from semtut.training.budget import Budget, rate_factor
 from semtut.training.checkpoints import Checkpoint
 from semtut.training.history import History
 from semtut.training.loader import Batches
 from semtut.training.objective import Objective
 
-_CPU = torch.device("cpu")
 _READ_EVERY = 20  # reading a loss makes the host wait for the device, so not on every step
-
-
-@contextmanager
-def seeded(seed: int, device: torch.device = _CPU) -> Iterator[None]:
-    """Seed torch inside the block, and leave the caller's random numbers as they were."""
-    with torch.random.fork_rng([] if device == _CPU else [device], device_type=device.type):
-        _seed(seed, device)
-        yield
 
 
 def train(
@@ -60,31 +52,34 @@ def train(
         closing(batches.feed(device, history.steps)) as feed,
         _progress_bar(progress and team.is_first, min(spent, 1)) as bar,
     ):
+        clock = perf_counter()
         while spent < 1:
-            start = perf_counter()
             factor = rate_factor(spent, max(budget.spent(1, per_epoch, 0), 1e-3))
             for group, peak in zip(optimizer.param_groups, peak_rates, strict=True):
                 group["lr"] = peak * factor
             batch = next(feed)
-            _seed(hash((seed, history.steps, team.rank)), device)  # for dropout
+            reseed(hash((seed, history.steps, team.rank)), device)  # for dropout
             unread.append(take_step(objective, optimizer, batch, device, mixed_precision))
             history.steps += 1
             if len(unread) == _READ_EVERY or budget.spent(history.steps, per_epoch, 0) >= 1:
                 bar.set_postfix(history.record(unread), refresh=False)
 
             # The first process's clock decides for all, so that they keep one rate and one end.
+            before, clock = clock, perf_counter()
             is_due = checkpoint is not None and checkpoint.is_due()
-            seconds, is_due = team.from_each((perf_counter() - start, is_due))[0]
+            seconds, is_due = team.from_each((clock - before, is_due))[0]
             history.seconds += seconds
             history.epochs = history.steps / per_epoch
             spent = budget.spent(history.steps, per_epoch, history.seconds)
             bar.update(min(spent, 1) - bar.n)
             if on_epoch is not None and history.steps % per_epoch == 0:
                 team.from_first(lambda: on_epoch(history.steps // per_epoch))
+                clock = perf_counter()
             if spent >= 1 or is_due:
                 history.record(unread)
                 _check_weights(objective, history.steps)
                 team.from_first(lambda: _save(objective, optimizer, history, checkpoint))
+                clock = perf_counter()
     return history
 
 
@@ -120,13 +115,6 @@ def _save(
     if checkpoint is not None:
         state = {"weights": objective.state_dict(), "optimizer": optimizer.state_dict()}
         checkpoint.save(state | {"history": asdict(history)})
-
-
-def _seed(seed: int, device: torch.device) -> None:
-    """``torch.manual_seed`` would visit every device of every kind, which is slow."""
-    torch.default_generator.manual_seed(seed)
-    if device.type != "cpu":
-        torch.get_device_module(device).manual_seed(seed)
 
 
 def _check_weights(objective: Objective, step: int) -> None:

@@ -13,7 +13,7 @@ def test_counts_equal_scikit_learns(known, words):
     hasher = WordHasher.fit(known, sizes=(2, 3))
     counter = CountVectorizer(analyzer="char", ngram_range=(2, 3), vocabulary=hasher.ngrams)
     hashed, counts = hasher.hash(words), np.zeros((len(words), len(hasher)))
-    np.add.at(counts, (hashed.owners, hashed.values), 1)
+    np.add.at(counts, (np.repeat(range(len(hashed)), hashed.lengths).astype(int), hashed.values), 1)
     assert (counts == counter.transform([f"#{word}#" for word in words]).toarray()).all()
 
 

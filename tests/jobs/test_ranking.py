@@ -106,3 +106,9 @@ def test_hard_negatives_are_pushed_away():
 def test_bad_input(options, error, message):
     with pytest.raises(error, match=message):
         train(**{"pairs": translations("accents")} | options)
+
+
+@pytest.mark.parametrize(("limit", "steps"), [({}, 12), ({"epochs": 1}, 2)])
+def test_few_pairs_get_enough_steps_unless_there_is_a_limit(limit, steps):
+    settings = {"epochs": None, "least_steps": 11, "holdout": 0} | limit
+    assert train(translations("accents")[:64], **settings).history.steps == steps

@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import signal
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,7 +20,7 @@ from semtut.data import wordnet
 from semtut.jobs.output import claim_output
 from semtut.models.transformer import save_transformer
 from semtut.students.imitation import Imitation
-from semtut.teachers import store
+from semtut.teachers import filling
 from semtut.training import checkpoints
 
 # Children fork from a server that has imported everything, which saves seconds for each.
@@ -28,12 +29,12 @@ PROCESSES.set_forkserver_preload(["semtut.jobs.distillation", "semtut.jobs.ranki
 PAIRS = wordnet.pairs("dev")[:150]
 CHILD = """
 import os, pkgutil, signal, itertools, torch, semtut
-from semtut.teachers import store
+from semtut.teachers import filling
 from semtut.training import checkpoints
 os.chdir(folder)
 os.environ["SEMTUT_CACHE"] = "cache"
 torch.set_num_threads(1)
-store._CHUNK, checkpoints.SECONDS_APART = 64, 0
+filling._CHUNK, checkpoints.SECONDS_APART = 64, 0
 if victim:
     owner, _, name = victim.rpartition(".")
     owner, calls = pkgutil.resolve_name(owner), itertools.count(1)
@@ -64,7 +65,7 @@ def finish(*arguments):
 def test_a_run_killed_again_and_again_ends_as_if_it_never_was(kind, texts, folders):
     job, options = "distill", {"texts": texts, "teacher": str(folders["teacher"]), "batch_size": 64}
     kills = [
-        ("semtut.teachers.store._vectors", 3),
+        ("semtut.teachers.filling._vectors", 3),
         ("semtut.teachers.draft.Draft._note_progress", 2),
         ("semtut.teachers.draft.write_manifest", 1),
     ]
@@ -93,7 +94,7 @@ def test_a_run_killed_again_and_again_ends_as_if_it_never_was(kind, texts, folde
 
 
 def test_an_interrupted_teacher_repeats_none_of_its_finished_work(teacher, texts, monkeypatch):
-    seen, vectors = [], store._vectors
+    seen, vectors = [], filling._vectors
 
     def interrupted(model, texts, rows, prompt):
         if len(seen) == 128 and monkeypatch.once:
@@ -103,8 +104,8 @@ def test_an_interrupted_teacher_repeats_none_of_its_finished_work(teacher, texts
         return vectors(model, texts, rows, prompt)
 
     monkeypatch.once = True
-    monkeypatch.setattr(store, "_CHUNK", 64)
-    monkeypatch.setattr(store, "_vectors", interrupted)
+    monkeypatch.setattr(filling, "_CHUNK", 64)
+    monkeypatch.setattr(filling, "_vectors", interrupted)
     with pytest.raises(KeyboardInterrupt):
         semtut.teacher_store(texts, teacher)
     semtut.teacher_store(texts, teacher)
@@ -122,6 +123,22 @@ def test_another_runs_checkpoint_is_not_picked_up(monkeypatch):
             semtut.train_cdssm(PAIRS, "out", on_epoch=interrupt, overwrite=True, **settings)
         again = semtut.train_cdssm(pairs, "out", overwrite=True, **settings | change)
         assert again.history.resumed == resumed
+
+
+def test_a_run_that_ran_out_of_memory_resumes_in_smaller_parts(texts, teacher, monkeypatch):
+    forward, calls = Imitation.forward, iter(range(99))
+
+    def greedy(*arguments):
+        if next(calls) == 2:
+            raise torch.OutOfMemoryError
+        return forward(*arguments)
+
+    monkeypatch.setattr(checkpoints, "SECONDS_APART", 0)
+    monkeypatch.setattr(Imitation, "forward", greedy)
+    job = partial(semtut.distill, texts, teacher, "layers:1", "out", steps=3, learning_rate=1e-6)
+    with pytest.raises(torch.OutOfMemoryError):
+        job()
+    assert job(mini_batch_size=8).history.resumed == 2
 
 
 def test_two_runs_share_a_cache_but_not_an_output(texts, folders):

@@ -1,22 +1,18 @@
-from unittest.mock import patch
-
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from semtut.losses import counting
 from semtut.losses.counting import count_smaller, hinge_counts
 
 
-@pytest.mark.parametrize("block", [1, 16, 32, 1024])  # the size at which halving stops
+@pytest.mark.parametrize("block", [1, 4, 128])  # the size at which halving stops
 @given(st.integers(1, 70).flatmap(lambda n: st.permutations(range(n))))
 def test_every_question_about_a_permutation(block, values):
     questions = torch.cartesian_prod(*[torch.arange(len(values) + 1)] * 2)
     (ends, limits), values = questions.T, torch.tensor(values)
     expected = ((values < limits[:, None]) & (torch.arange(len(values)) < ends[:, None])).sum(1)
-    with patch.dict(counting._FREE_COMPARISONS, cpu=block * len(questions)):
-        assert torch.equal(count_smaller(values, ends, limits), expected)
+    assert torch.equal(count_smaller(values, ends, limits, block), expected)
 
 
 def brute_force(s, t, margin):

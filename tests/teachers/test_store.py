@@ -14,7 +14,7 @@ def store(texts, teacher, **options):
 
 
 def test_rows_follow_the_texts(teacher, texts, monkeypatch):
-    monkeypatch.setattr("semtut.teachers.store._CHUNK", 64)
+    monkeypatch.setattr("semtut.teachers.filling._CHUNK", 64)
     made = store(texts, teacher, prompt="a ")
     assert isinstance(made.vectors, np.memmap) and not made.vectors.flags.writeable
     expected = teacher.encode(texts, prompt="a ", normalize_embeddings=True)

@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import tempfile
+import warnings
 from datetime import date
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
@@ -90,13 +91,14 @@ def parse() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse()
-    os.environ.update(HF_HUB_DISABLE_PROGRESS_BARS="1")
+    os.environ.update(HF_HUB_DISABLE_PROGRESS_BARS="1", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
     with tempfile.TemporaryDirectory() as scratch:
         setup = Setup(arguments.data or Path(scratch), arguments.quick)
         out = arguments.out or setup.pick(RESULTS, Path(scratch, RESULTS.name))
         if setup.quick:
             setup = Setup(datasets.write_stand_ins(Path(scratch)), quick=True)
             os.environ["SEMTUT_CACHE"] = scratch
+            warnings.filterwarnings("ignore", "The student")  # two steps teach it nothing
         for name in arguments.names:
             start = perf_counter()
             measured = as_json(import_module(f"benchmarks.{name}").run(setup))

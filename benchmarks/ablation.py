@@ -1,14 +1,12 @@
 """Losses, margins and batch sizes, for a pretrained student and a new one, over three seeds."""
 
 import math
-from pathlib import Path
-from statistics import mean, stdev
 from typing import Any
 
 import semtut
 from benchmarks import datasets
-from benchmarks.distillation import STUDENT, TEACHER
-from benchmarks.sts import MINI_LM
+from benchmarks.measuring import over_seeds
+from benchmarks.setup import LARGE, MINI_LM, QUIET, XSMALL, Setup
 from semtut.losses.jasper import MARGIN, PAPER_WEIGHTS
 from semtut.students.kinds import SETTINGS
 
@@ -27,34 +25,31 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 
 
-def ablate(texts: list[str], vectors: Any, student: str, kind: str, epochs: int) -> dict[str, Any]:
+def ablate(
+    setup: Setup, texts: list[str], vectors: Any, student: str, kind: str, epochs: int
+) -> dict[str, Any]:
     """Every variant sees the same number of texts. The rate follows the batch's square root."""
-    rows = {}
-    for name, variant in VARIANTS.items():
-        options: dict[str, Any] = {
-            "batch_size": BATCH,
-            "epochs": epochs,
-            "holdout": 500,
-            "margin": MARGIN,
-            **variant,
-        }
-        options["learning_rate"] = SETTINGS[kind].learning_rate * math.sqrt(
-            options["batch_size"] / BATCH
-        )
-        runs: dict[str, list[float]] = {"agreement": [], "recall@10": []}
-        for seed in range(3):
-            result = semtut.distill(texts, vectors, student, seed=seed, device="cpu", **options)
-            for measure, values in runs.items():
-                values.append(result.report["after"][measure])
-        rows[name] = {key: {"mean": mean(v), "sd": stdev(v)} for key, v in runs.items()}
+    rows, usual = {}, {"batch_size": BATCH, "margin": MARGIN, "holdout": setup.pick(500, 4)}
+    for name, variant in list(VARIANTS.items())[: setup.pick(None, 2)]:
+        options: dict[str, Any] = QUIET | usual | variant
+        rate = SETTINGS[kind].learning_rate * math.sqrt(options["batch_size"] / BATCH)
+        runs = [
+            semtut.distill(
+                texts, vectors, student, epochs=epochs, learning_rate=rate, seed=seed, **options
+            ).report["after"]
+            for seed in range(setup.pick(3, 1))
+        ]
+        measures = ["agreement", setup.pick("recall@10", "recall@1")]
+        rows[name] = {measure: over_seeds(run[measure] for run in runs) for measure in measures}
     return rows
 
 
-def run(data: Path) -> dict[str, Any]:
-    short, pool = datasets.short_sentences(data, 4500), datasets.sentence_pool(data)
-    large = semtut.teacher_store(short, TEACHER).vectors
-    mini = semtut.teacher_store(pool, MINI_LM).vectors
+def run(setup: Setup) -> dict[str, Any]:
+    short = datasets.short_sentences(setup.data, setup.pick(4500, 12))
+    pool = datasets.sentence_pool(setup.data)
+    large = semtut.teacher_store(short, setup.pick(LARGE, MINI_LM), **QUIET).vectors
+    mini = semtut.teacher_store(pool, MINI_LM, **QUIET).vectors
     return {
-        "pretrained": ablate(short[:2036], large[:2036], STUDENT, "transformer", epochs=1),
-        "from scratch": ablate(pool[::8], mini[::8], "ngram", "ngram", epochs=2),
+        "pretrained": ablate(setup, short[:2036], large[:2036], XSMALL, "transformer", epochs=1),
+        "from scratch": ablate(setup, pool[::8], mini[::8], "ngram", "ngram", epochs=2),
     }

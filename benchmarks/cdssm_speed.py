@@ -1,6 +1,7 @@
 """Training speed with the paper's architecture, beside a dense and a plain implementation."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from time import perf_counter
 from typing import Any
@@ -11,6 +12,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 import semtut
+from benchmarks.measuring import over_rounds
+from benchmarks.setup import QUIET, Setup
 from semtut import reference
 from semtut.data import wordnet
 from semtut.data.ragged import Ragged
@@ -18,7 +21,11 @@ from semtut.hashing import WordHasher
 from semtut.hashing.words import Corpus
 
 K, L, J, GAMMA = 300, 128, 4, 10.0
-SECONDS = 10
+
+
+def owners(rows: Ragged) -> np.ndarray:
+    """The row that each value belongs to."""
+    return np.repeat(np.arange(len(rows)), rows.lengths)
 
 
 class DenseTower(nn.Module):
@@ -30,7 +37,7 @@ class DenseTower(nn.Module):
 
     def forward(self, texts: Ragged, words: Ragged) -> Tensor:
         f = torch.zeros(len(words), self.convolution.in_features // 3)
-        places = torch.from_numpy(words.owners), torch.from_numpy(words.values)
+        places = torch.from_numpy(owners(words)), torch.from_numpy(words.values)
         f.index_put_(places, torch.tensor(1.0), accumulate=True)
         lengths = texts.lengths.tolist()
         h = self.convolution(torch.cat([reference.windows(x) for x in f.split(lengths)])).tanh()
@@ -62,7 +69,7 @@ class UnpaddedTower(PlainTower):
     def forward(self, texts: Ragged, words: Ragged) -> Tensor:
         sums = self.bag(torch.from_numpy(words.values).long(), torch.from_numpy(words.offsets))
         before, middle, after = sums.chunk(3, dim=1)
-        joined = torch.from_numpy(np.diff(texts.owners) == 0)[:, None]
+        joined = torch.from_numpy(np.diff(owners(texts)) == 0)[:, None]
         h = (
             middle
             + F.pad(before[:-1] * joined, (0, 0, 1, 0))
@@ -75,7 +82,7 @@ class UnpaddedTower(PlainTower):
 
 
 def rival_speed(
-    tower: Callable[[int], nn.Module], pairs: list[tuple[str, str]], size: int
+    tower: Callable[[int], nn.Module], pairs: list[tuple[str, str]], size: int, limit: float
 ) -> float:
     """Pairs a second with fused Adam. Like semtut, it hashes once and reuses a batch's vectors."""
     corpus = Corpus.of(text for pair in pairs for text in pair)
@@ -95,21 +102,29 @@ def rival_speed(
         F.cross_entropy(logits, torch.zeros(size, dtype=torch.long)).backward()
         optimizer.step()
         optimizer.zero_grad()
-        if step and (seconds := perf_counter() - start) > SECONDS:
+        if step and (seconds := perf_counter() - start) > limit:
             break
     return step * size / seconds
 
 
-def run() -> dict[str, Any]:
-    pairs = wordnet.pairs("train")
-    history = semtut.train_cdssm(
-        pairs, preset="paper", minutes=SECONDS / 60, holdout=0, device="cpu"
-    ).history
-    speeds = {
-        "dense, 90,000 inputs": rival_speed(lambda _: DenseTower(30_000), pairs, 128),
-        "dense, only the trigrams that occur": rival_speed(DenseTower, pairs, 128),
-        "plain": rival_speed(PlainTower, pairs, 1024),
-        "plain, unpadded": rival_speed(UnpaddedTower, pairs, 1024),
-        "semtut": history.epochs * len(pairs) / history.seconds,
+def run(setup: Setup) -> dict[str, Any]:
+    pairs, seconds = wordnet.pairs("train")[: setup.pick(None, 50)], setup.pick(3, 1e-3)
+    small, large = setup.pick((128, 1024), (8, 8))
+
+    def ours() -> float:
+        run = semtut.train_cdssm(pairs, preset="paper", minutes=seconds / 60, holdout=0, **QUIET)
+        return run.history.epochs * len(pairs) / run.history.seconds
+
+    rivals: dict[str, tuple[Callable[[int], nn.Module], int]] = {
+        "dense, 90,000 inputs": (lambda _: DenseTower(30_000), small),
+        "dense, only the trigrams that occur": (DenseTower, small),
+        "plain": (PlainTower, large),
+        "plain, unpadded": (UnpaddedTower, large),
     }
-    return {"pairs_per_second": speeds}
+    calls: dict[str, Callable[[], float]] = {
+        name: partial(rival_speed, tower, pairs, size, seconds)
+        for name, (tower, size) in rivals.items()
+    }
+    calls["semtut"] = ours
+    rounds = [{name: call() for name, call in calls.items()} for _ in range(setup.pick(3, 1))]
+    return {"pairs_per_second": {name: over_rounds(r[name] for r in rounds) for name in calls}}

@@ -37,9 +37,9 @@ DATA_SETS = {
     ),
     "squad": DataSet(
         [f"pairs/squad-{split}.tsv.gz" for split in ("train", "dev")],
-        "Take SQuAD's questions and answer sentences from <https://github.com/xinyadu/nqg>, as "
-        "unquoted TSV with the columns query and doc. Ours have 11,831 and 10,532 pairs, from "
-        "different articles.",
+        "Pair each question of SQuAD 1.1 with the sentence that holds its answer, as in "
+        "<https://github.com/xinyadu/nqg>, as unquoted TSV with the columns query and doc. Ours "
+        "have 11,831 and 10,532 pairs, from different articles.",
     ),
     "medquad": DataSet(
         ["pairs/medquad.tsv.gz"],
@@ -135,7 +135,8 @@ def write_stand_ins(folder: Path) -> Path:
         },
         "corpus": {"_id": ids, "title": "", "text": meanings},
         "queries": {"_id": ids, "text": words},
-        "qrels": {"query-id": ids, "corpus-id": ids, "score": 1},
+        "qrels/train": {"query-id": ids[:25], "corpus-id": ids[:25], "score": 1},
+        "qrels/test": {"query-id": ids[20:], "corpus-id": ids[20:], "score": 1},
         "pairs": {"query": words, "doc": meanings},
         "pool": {"text": wordnet.sentences(200)},
     }

@@ -34,9 +34,9 @@ def run(setup: Setup) -> dict[str, Any]:
         for name, sizes in memory.BATCHES.items():
             peaks[name] = peak_gib(partial(memory.two_steps, field.transformer(), *sizes))
         races = chain(
-            training.races(field, seconds=pick(5, 0.1)),
-            encoding.teacher(field, 30_000),
-            encoding.ordinary(field, [1, pick(200_000, 100)]),
+            training.races(field, seconds=pick(4, 0.1)),
+            encoding.teacher(field, 20_000),
+            encoding.ordinary(field, [1, pick(100_000, 100)]),
             searching.search(field, pick(1_000_000, 100)),
         )
         return measured | {"peak GiB": peaks, "races": run_races(races, pick(3, 1))}

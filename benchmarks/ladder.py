@@ -3,7 +3,8 @@
 from typing import Any
 
 import semtut
-from benchmarks.wordnet import clean_and_misspelt
+from benchmarks.scoring import definitions
+from benchmarks.setup import QUIET, Setup
 from semtut.data import wordnet
 from semtut.training.recipe import PRESETS
 
@@ -23,25 +24,22 @@ STEPS: dict[str, list[str]] = {
 }
 
 
-def run() -> dict[str, Any]:
+def run(setup: Setup) -> dict[str, Any]:
+    most = setup.pick(None, 40)
+    pairs = wordnet.pairs("train")[:most]
     default = vars(PRESETS["default"]) | vars(PRESETS["default"].architecture)
     settings: dict[str, Any] = {}
     rows = {}
     for name, changes in STEPS.items():
         settings |= {change: default[change] for change in changes}
         result = semtut.train_cdssm(
-            wordnet.pairs("train"),
-            preset="paper",
-            epochs=EPOCHS,
-            holdout=0,
-            device="cpu",
-            **settings,
+            pairs, preset="paper", epochs=EPOCHS, holdout=0, **QUIET, **settings
         )
-        rows[name] = clean_and_misspelt(result.model, "dev")
+        rows[name] = definitions(result.model, "dev", most)
     if PRESETS["paper"].changed(epochs=default["epochs"], **settings) != PRESETS["default"]:
         raise RuntimeError("These steps no longer lead to the default preset.")
     baselines = {
-        "BM25": clean_and_misspelt("bm25", "dev"),
-        "TF-IDF": clean_and_misspelt("tfidf", "dev"),
+        "BM25": definitions("bm25", "dev", most),
+        "TF-IDF": definitions("tfidf", "dev", most),
     }
     return {"steps": rows, "baselines": baselines}

@@ -77,7 +77,10 @@ def _clock() -> float:
 def peak_gib(function: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     """The peak resident memory of a new Linux process that makes one call, and the result."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(_call_and_read_peak, (function, arguments))
+        outcome = pool.apply(_call_and_read_peak, (function, arguments))
+        pool.close()
+        pool.join()
+    return outcome
 
 
 def _call_and_read_peak(function: Callable[..., Any], arguments: tuple) -> tuple[float, Any]:

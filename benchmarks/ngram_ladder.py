@@ -1,12 +1,12 @@
 """From the paper's tower to the ngram student, one change at a time, on STSb's dev split."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import semtut
 from benchmarks import datasets
-from benchmarks.sts import MINI_LM, stsb
+from benchmarks.scoring import stsb
+from benchmarks.setup import MINI_LM, Setup
 from semtut.models.transformer import open_transformer
 from semtut.students.kinds import NGRAM, PAPER_TOWER, SETTINGS
 
@@ -22,7 +22,9 @@ STEPS: dict[str, list[str]] = {
 }
 
 
-def run(data: Path) -> dict[str, Any]:
+def run(setup: Setup) -> dict[str, Any]:
+    data, options = setup.data, setup.options(steps=2, teacher_words=False)
+
     def measure(model: semtut.CDSSM) -> dict[str, float]:
         kinds = {"clean": None, "letter deleted": "delete", "letter replaced": "replace"}
         return {name: stsb(model, data, "dev", kind) for name, kind in kinds.items()}
@@ -32,14 +34,17 @@ def run(data: Path) -> dict[str, Any]:
     for name, changes in STEPS.items():
         typos = SETTINGS["ngram"].typos if "typos" in changes else typos
         shape = replace(shape, **{key: getattr(NGRAM, key) for key in changes if key != "typos"})
-        result = semtut.distill(pool, teacher, shape, epochs=4, batch_size=512, typos=typos)
+        result = semtut.distill(
+            pool, teacher, shape, epochs=4, batch_size=512, typos=typos, **options
+        )
         steps[name] = measure(result.model)
     if shape != NGRAM:
         raise RuntimeError("These steps no longer lead to the ngram student.")
 
     few = datasets.short_sentences(data, 1250)
-    small = {
-        name: measure(semtut.distill(few, teacher, teacher_words=words).model)
-        for name, words in (("1,000 texts alone", False), ("with the teacher's words", None))
+    ways = {
+        "1,000 texts alone": options | {"teacher_words": False},
+        "with the teacher's words": options,
     }
+    small = {name: measure(semtut.distill(few, teacher, **way).model) for name, way in ways.items()}
     return {"steps": steps, "few_texts": small}

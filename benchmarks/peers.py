@@ -72,6 +72,7 @@ def train_peer(
             report_to="none",
             disable_tqdm=True,
         )
+        model.model_card_data.widget = [{}]  # or it spends time choosing examples for a model card
         trainer = SentenceTransformerTrainer(
             model, settings, data, loss=loss, callbacks=[clock], optimizers=(optimizer, schedule)
         )

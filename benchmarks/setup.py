@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 LARGE, XSMALL = "mixedbread-ai/mxbai-embed-large-v1", "mixedbread-ai/mxbai-embed-xsmall-v1"
+QUIET: dict[str, Any] = {"device": "cpu", "progress": False}
 
 
 @dataclass(frozen=True)
@@ -18,3 +19,7 @@ class Setup:
 
     def pick(self, full: T, quick: T) -> T:
         return quick if self.quick else full
+
+    def options(self, **if_quick: Any) -> dict[str, Any]:
+        """Keyword arguments for a job on the CPU."""
+        return QUIET | (if_quick if self.quick else {})

@@ -5,7 +5,6 @@ import random
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
 from time import perf_counter
 from typing import Any
 
@@ -17,8 +16,11 @@ from sentence_transformers.sentence_transformer.losses import MSELoss
 
 import semtut
 from benchmarks import datasets
+from benchmarks.measuring import Figure, over_rounds
 from benchmarks.peers import static_model, train_peer
-from benchmarks.sts import MINI_LM, stsb
+from benchmarks.races.field import random_bert, word_pieces
+from benchmarks.scoring import retrieval, stsb
+from benchmarks.setup import MINI_LM, QUIET, Setup
 from semtut.data import wordnet
 from semtut.hashing import split_words
 from semtut.hashing.typos import misspell
@@ -26,15 +28,14 @@ from semtut.models.transformer import open_transformer
 from semtut.students.kinds import SETTINGS
 from semtut.students.layers import keep_layers
 
-STATIC_MINUTES, LAYERS_MINUTES = 1, 2
 TRANSFORMERS = ("teacher", "layers:2", "sentence-transformers, 2 layers")
 
 
 class Model2Vec:
     """Gives a model2vec model the three methods that ``semtut.evaluate`` calls."""
 
-    def __init__(self, **options: Any) -> None:
-        self.model = distill_model2vec(MINI_LM, **options)
+    def __init__(self, teacher: str, width: int) -> None:
+        self.model = distill_model2vec(teacher, pca_dims=width, device="cpu")
 
     def encode(self, texts: Any, **_: Any) -> np.ndarray:
         return self.model.encode(texts)
@@ -49,7 +50,7 @@ def static_peer(texts: list[str], vectors: np.ndarray, minutes: float, rate: flo
     torch.manual_seed(0)
     model = static_model(vectors.shape[1])
     loss = semtut.JasperLoss(model, {"cosine": 1})
-    train_peer(model, loss, {"text": texts, "label": vectors}, minutes, 1024, rate, False)
+    train_peer(model, loss, {"text": texts, "label": vectors}, 1024, rate, minutes=minutes)
     return model
 
 
@@ -62,60 +63,61 @@ def misspelt(texts: list[str]) -> list[str]:
     ]
 
 
-def contenders(data: Path) -> Iterator[tuple[str, Any, float]]:
+def contenders(setup: Setup) -> Iterator[tuple[str, Any, float]]:
     """Each model's name, the model, and its seconds of training. Peers are tuned on dev."""
+    data, (static_minutes, layers_minutes) = setup.data, setup.pick((1, 2), (1e-4, 1e-4))
+    options = setup.options(steps=2, teacher_words=False)
     pool, teacher = datasets.sentence_pool(data), open_transformer(MINI_LM, "cpu")
-    vectors = np.array(semtut.teacher_store(pool, teacher).vectors)
+    vectors = np.array(semtut.teacher_store(pool, teacher, **QUIET).vectors)
     yield "teacher", teacher, 0
 
     def dev(model: Any) -> float:
         return stsb(model, data, "dev")
 
-    ngram = semtut.distill(pool, teacher, device="cpu")
+    ngram = semtut.distill(pool, teacher, **options)
     seconds = ngram.history.seconds
     yield "ngram", ngram.model, seconds
-    tower = semtut.distill(pool, teacher, "cdssm", device="cpu")
+    tower = semtut.distill(pool, teacher, "cdssm", **options)
     yield "cdssm", tower.model, tower.history.seconds
-    cut = semtut.distill(pool, teacher, "layers:2", minutes=LAYERS_MINUTES / 2, device="cpu")
+    cut = semtut.distill(pool, teacher, "layers:2", minutes=layers_minutes / 2, **options)
     yield "layers:2", cut.model, cut.history.seconds
 
     start = perf_counter()
-    tried = [Model2Vec(pca_dims=width) for width in (256, 384)]
+    source = str(random_bert(word_pieces(pool), 1, data / "bert")) if setup.quick else MINI_LM
+    tried = [Model2Vec(source, width) for width in setup.pick((256, 384), (8, 16))]
     each = (perf_counter() - start) / len(tried)
     yield "model2vec", max(tried, key=dev), each
 
     by_rate = {rate: static_peer(pool, vectors, seconds / 60, rate) for rate in (0.1, 0.4)}
     rate = max(by_rate, key=lambda rate: dev(by_rate[rate]))
     yield "sentence-transformers, static, same time", by_rate[rate], seconds
-    longer = static_peer(pool, vectors, STATIC_MINUTES, rate)
-    yield "sentence-transformers, static", longer, 60 * STATIC_MINUTES
-    robust = static_peer(misspelt(pool * 3), np.tile(vectors, (3, 1)), STATIC_MINUTES, rate)
-    yield "sentence-transformers, static, typos", robust, 60 * STATIC_MINUTES
+    longer = static_peer(pool, vectors, static_minutes, rate)
+    yield "sentence-transformers, static", longer, 60 * static_minutes
+    robust = static_peer(misspelt(pool * 3), np.tile(vectors, (3, 1)), static_minutes, rate)
+    yield "sentence-transformers, static, typos", robust, 60 * static_minutes
 
     # The recipe leaves the layers and the rate to its user; it gets those that served us best.
     peer, rate = copy.deepcopy(keep_layers(teacher, [0, 5])), SETTINGS["layers"].learning_rate
-    train_peer(peer, MSELoss(peer), {"text": pool, "label": vectors}, LAYERS_MINUTES, 64, rate)
-    yield "sentence-transformers, 2 layers", peer, 60 * LAYERS_MINUTES
+    train_peer(
+        peer, MSELoss(peer), {"text": pool, "label": vectors}, 64, rate, minutes=layers_minutes
+    )
+    yield "sentence-transformers, 2 layers", peer, 60 * layers_minutes
 
 
-def speeds(models: dict[str, Any]) -> dict[str, dict[str, float]]:
+def speeds(models: dict[str, Any], setup: Setup) -> dict[str, dict[str, Figure]]:
     """Medians over WordNet definitions. No call repeats a text, and the models take turns."""
     texts = list(dict.fromkeys(sense.definition for sense in wordnet.senses()))
     random.Random(0).shuffle(texts)
     bulk: dict[str, list[float]] = {name: [] for name in models}
-    single: dict[str, list[float]] = {name: [] for name in models}
-    for first in range(0, 55_000, 11_000):
+    for first in range(0, setup.pick(55_000, 1), 11_000):
         for name, model in models.items():
             count, batch = (500, 64) if name in TRANSFORMERS else (10_000, 2048)
+            count = setup.pick(count, 5)
             options = {"batch_size": batch} if isinstance(model, SentenceTransformer) else {}
             start = perf_counter()
             model.encode(texts[first : first + count], **options)
             bulk[name].append(count / (perf_counter() - start))
-            for text in texts[first + 10_000 : first + 10_050]:
-                start = perf_counter()
-                model.encode(text)
-                single[name].append(1000 * (perf_counter() - start))
-    return {n: {"texts/s": median(bulk[n]), "one query, ms": median(single[n])} for n in models}
+    return {n: {"texts/s": over_rounds(bulk[n])} for n in models}
 
 
 def megabytes(model: Any) -> float:
@@ -124,11 +126,13 @@ def megabytes(model: Any) -> float:
         return sum(p.stat().st_size for p in Path(scratch).rglob("*") if p.is_file()) / 1e6
 
 
-def run(data: Path) -> dict[str, Any]:
-    models, rows, scifact = {}, {}, datasets.scifact(data, "test")
-    for name, model, seconds in contenders(data):
+def run(setup: Setup) -> dict[str, Any]:
+    data = setup.data
+    models, scifact = {}, datasets.scifact(data, "test")
+    rows: dict[str, dict[str, float]] = {}
+    for name, model, seconds in contenders(setup):
         models[name], rows[name] = model, {"training seconds": seconds, "MB": megabytes(model)}
-    for name, speed in speeds(models).items():
+    for name, speed in speeds(models, setup).items():
         model = models[name]
         rows[name] |= speed | {
             "STSb dev": stsb(model, data, "dev"),
@@ -136,6 +140,6 @@ def run(data: Path) -> dict[str, Any]:
             "letter deleted": stsb(model, data, "test", "delete"),
             "letter replaced": stsb(model, data, "test", "replace"),
             "two replaced": stsb(model, data, "test", "replace", times=2),
-            "SciFact": semtut.evaluate(model, scifact)["nDCG@10"],
+            "SciFact": retrieval(model, scifact),
         }
     return {"models": rows}

@@ -24,7 +24,7 @@ def field_of(setup: Setup, scratch: Path) -> Field:
     texts = list(dict.fromkeys(datasets.sentence_pool(setup.data)))
     pairs = datasets.pairs(setup.data, "medquad")
     for rows in (texts, pairs):
-        random.Random(0).shuffle(rows)  # type: ignore[arg-type]
+        random.Random(0).shuffle(rows)
     return Field(setup, texts, pairs, "cpu", scratch)
 
 
@@ -47,7 +47,7 @@ def run(setup: Setup) -> dict[str, Any]:
                 encoding.ordinary(field, pick([1, 100, 1_000_000], [1, 300])),
                 encoding.awkward(field, long, chinese),
             ),
-            "training": training.races(field, seconds=pick(3, 0.01)),
+            "training": training.races(field, seconds=pick(4, 0.01)),
             "searching": chain(
                 searching.search(field, pick(1000, 20)),
                 searching.search(field, pick(1_000_000, 30)),

@@ -1,6 +1,5 @@
-"""WordNet words to definition: three minutes of training, scored on the test split."""
+"""WordNet words to definition: the same training time for each model, scored on the test split."""
 
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -8,37 +7,24 @@ from sentence_transformers.sentence_transformer.losses import MultipleNegativesR
 
 import semtut
 from benchmarks.peers import static_model, train_peer
+from benchmarks.scoring import definitions
+from benchmarks.setup import QUIET, Setup
 from semtut.data import wordnet
-from semtut.hashing.typos import add_typos
-
-MINUTES = 3
 
 
-def clean_and_misspelt(model: Any, split: wordnet.Split, **options: Any) -> dict[str, float]:
-    clean = semtut.RetrievalTask.from_pairs(wordnet.pairs(split))
-    misspelt = dict(zip(clean.queries, add_typos(list(clean.queries)), strict=True))
-    tasks = {"nDCG@10": clean, "with typos": replace(clean, queries=misspelt)}
-    return {
-        name: semtut.evaluate(model, task, **options)["nDCG@10"] for name, task in tasks.items()
-    }
-
-
-def run() -> dict[str, Any]:
-    pairs = wordnet.pairs("train")
-    rows = {
-        "BM25": clean_and_misspelt("bm25", "test"),
-        "TF-IDF": clean_and_misspelt("tfidf", "test"),
-    }
+def run(setup: Setup) -> dict[str, Any]:
+    minutes, most = setup.pick(2, 1e-4), setup.pick(None, 40)
+    pairs = wordnet.pairs("train")[:most]
+    rows = {"BM25": definitions("bm25", "test", most), "TF-IDF": definitions("tfidf", "test", most)}
 
     torch.manual_seed(0)
     peer = static_model(512)
     columns = dict(zip(["query", "document"], zip(*pairs, strict=True), strict=True))
-    speed = train_peer(peer, MultipleNegativesRankingLoss(peer), columns, MINUTES, 2048, 0.2, False)
-    rows["sentence-transformers, static"] = clean_and_misspelt(peer, "test") | {"pairs/s": speed}
+    train_peer(peer, MultipleNegativesRankingLoss(peer), columns, 2048, 0.2, minutes=minutes)
+    rows["sentence-transformers, static"] = definitions(peer, "test", most)
 
     for preset in ("paper", "default"):
-        result = semtut.train_cdssm(pairs, preset=preset, minutes=MINUTES, device="cpu")
-        speed = result.history.epochs * len(pairs) / result.history.seconds
-        rows[preset] = clean_and_misspelt(result.model, "test") | {"pairs/s": speed}
-    rows["default + BM25"] = clean_and_misspelt(result.model, "test", hybrid=True)
+        model = semtut.train_cdssm(pairs, preset=preset, minutes=minutes, **QUIET).model
+        rows[preset] = definitions(model, "test", most)
+    rows["default + BM25"] = definitions(model, "test", most, hybrid=True)
     return {"rankers": rows}

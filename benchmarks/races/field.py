@@ -55,17 +55,22 @@ class Field:
     def transformer(self, layers: int = 6) -> SentenceTransformer:
         """With six layers, this has the shape of all-MiniLM-L6-v2."""
         if not (folder := self.scratch / f"bert-{layers}").exists():
-            shape: dict[str, Any] = {"hidden_size": 384, "intermediate_size": 1536}
-            shape |= {"num_hidden_layers": layers, "vocab_size": len(self.tokenizer)}
-            BertModel(BertConfig(**shape)).save_pretrained(folder)
-            self.tokenizer.save_pretrained(folder)
+            random_bert(self.tokenizer, layers, folder)
         parts = [Transformer(str(folder), max_seq_length=256), Pooling(384)]
         return SentenceTransformer(modules=parts, device=self.device)
 
 
+def random_bert(tokenizer: Any, layers: int, folder: Path) -> Path:
+    shape: dict[str, Any] = {"hidden_size": 384, "intermediate_size": 1536}
+    shape |= {"num_hidden_layers": layers, "vocab_size": len(tokenizer)}
+    BertModel(BertConfig(**shape)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def word_pieces(texts: list[str]) -> Any:
     """A tokenizer of BERT's kind and size, learned from ``texts``."""
-    learner = BertWordPieceTokenizer({"[UNK]": 0, "[CLS]": 2, "[SEP]": 3})
+    learner: Any = BertWordPieceTokenizer({"[UNK]": 0, "[CLS]": 2, "[SEP]": 3})
     learner.train_from_iterator(texts, vocab_size=30_522, show_progress=False)
     return PreTrainedTokenizerFast(
         tokenizer_object=learner._tokenizer, pad_token="[PAD]", unk_token="[UNK]"

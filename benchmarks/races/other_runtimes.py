@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import onnxruntime
 
@@ -20,14 +21,21 @@ def races(field: Field, count: int) -> Iterator[Race]:
     graph.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
 
     def in_torch() -> Seconds:
-        settings = {"preset": "paper", "batch_size": 256, "holdout": 0, "progress": False}
-        return Seconds(semtut.train_cdssm(pairs, epochs=1, **settings).history.seconds)  # type: ignore[arg-type]
+        settings: dict[str, Any] = {
+            "preset": "paper",
+            "batch_size": 256,
+            "holdout": 0,
+            "progress": False,
+        }
+        return Seconds(semtut.train_cdssm(pairs, epochs=1, **settings).history.seconds)
 
     fit = partial(graph.fit, ClickBatches(pairs, hasher), verbose=0)
     yield Race({f"Keras fit: {len(pairs):,} pairs": fit}, {"floor: train_cdssm": in_torch})
 
     semtut.export_onnx(field.tower, field.scratch / "tower.onnx")
-    session = onnxruntime.InferenceSession(field.scratch / "tower.onnx")
+    options = onnxruntime.SessionOptions()  # or its idle threads would slow the floor's turn
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(field.scratch / "tower.onnx", options)
 
     def through_onnx(texts: list[str]) -> None:
         session.run(None, semtut.onnx_inputs(field.tower, texts))

@@ -47,8 +47,8 @@ def evaluate(field: Field, pairs: int, scored: list[tuple[str, str, float]]) -> 
         {f"evaluate: {len(task.queries):,} queries": partial(semtut.evaluate, field.tower, task)},
         {"sentence-transformers": torch.no_grad()(partial(peer, static))},
     )
-    columns = map(list, zip(*scored, strict=True))
-    similar = evaluation.EmbeddingSimilarityEvaluator(*columns, batch_size=2048, write_csv=False)  # type: ignore[arg-type]
+    first, second, scores = map(list, zip(*scored, strict=True))
+    similar = evaluation.EmbeddingSimilarityEvaluator(first, second, scores, 2048, write_csv=False)
     yield Race(
         {f"evaluate: {len(scored):,} scored pairs": partial(semtut.evaluate, field.tower, scored)},
         {"sentence-transformers": partial(similar, static)},

@@ -25,6 +25,9 @@ parts:
       - file: book/14-your-own-data
   - caption: Reference
     chapters:
+      - file: book/equations
+      - file: book/glossary
+      - file: book/troubleshooting
       - file: book/api
       - file: book/command-line
       - file: book/formats

@@ -1,5 +1,6 @@
 """Recompute notebooks in place, each in a fresh kernel. One that fails is left as it was."""
 
+import base64
 import sys
 from pathlib import Path
 from time import perf_counter
@@ -18,6 +19,9 @@ def execute(path: Path) -> None:
         resources={"metadata": {"path": path.parent}},
     ).execute()
     nbformat.write(notebook, path)
+    if path.stem == "index":  # the README shows its first figure
+        picture = notebook.cells[1].outputs[0].data["image/png"]
+        path.with_name("front.png").write_bytes(base64.b64decode(picture))
 
 
 if __name__ == "__main__":

@@ -1,12 +1,16 @@
 """What nbval cannot see: it passes a notebook with no outputs, and obeys any exemption."""
 
 import ast
+import base64
+import pkgutil
+import re
 from pathlib import Path
 
 import nbformat
 import pytest
 
-NOTEBOOKS = sorted((Path(__file__).parents[1] / "book").glob("*.ipynb"))
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted(ROOT.glob("book/*.ipynb"))
 
 
 @pytest.fixture(params=NOTEBOOKS, ids=lambda path: path.stem)
@@ -43,3 +47,30 @@ def test_every_figure_has_alt_text(cells):
     for cell in cells:
         if any("image/png" in output.get("data", {}) for output in cell.outputs):
             assert cell.metadata["mystnb"]["image"]["alt"], cell.source
+
+
+def code_in(folder):
+    return "\n".join(path.read_text(encoding="utf-8") for path in ROOT.glob(f"{folder}/**/*.py"))
+
+
+@pytest.mark.parametrize(
+    "path", [p for p in NOTEBOOKS if p.stem[0].isdigit()], ids=lambda p: p.stem
+)
+def test_every_exercise_has_a_folded_solution(path):
+    cells = nbformat.read(path, as_version=4).cells
+    asked = [at for at, cell in enumerate(cells) if re.search(r"^\*\*\d\.\*\*", cell.source, re.M)]
+    assert 2 <= len(asked) <= 4
+    assert all("hide-cell" in cells[at + 1].metadata["tags"] for at in asked)
+
+
+def test_the_table_of_equations_names_real_functions_and_tests():
+    rows = re.findall(r"`(\S+)`<br>`(\w+)` \|", (ROOT / "book/equations.md").read_text())
+    assert len(rows) > 9
+    for function, test in rows:
+        assert callable(pkgutil.resolve_name(f"semtut.{function}"))
+        assert f"def {test}(" in code_in("tests")
+
+
+def test_the_readmes_picture_is_the_front_pages():
+    outputs = nbformat.read(ROOT / "book/index.ipynb", as_version=4).cells[1].outputs
+    assert (ROOT / "book/front.png").read_bytes() == base64.b64decode(outputs[0].data["image/png"])

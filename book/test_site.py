@@ -1,0 +1,178 @@
+"""The built site in headless Chromium, with the network blocked, on a desktop and on a phone."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from functools import cache, partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+import torch
+from playwright.sync_api import expect, sync_playwright
+
+from semtut import reference
+from semtut.hashing import WordHasher, letter_ngrams
+from semtut.losses.counting import hinge_counts
+
+ROOT = Path(__file__).parents[1]
+PAGES = re.findall(r"(?:root|file): book/(\S+)", (ROOT / "_toc.yml").read_text())
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+SCREENS = {"desktop": {"width": 1366, "height": 768}, "phone": {"width": 375, "height": 740}}
+# Whatever sticks out of the column of text, other than inside a table that scrolls.
+OVERFLOWING = """() => {
+  const edge = document.querySelector("article.bd-article").getBoundingClientRect().right + 1;
+  const scrolls = ".text_html:has(table), .pst-scrollable-table-container";
+  return [...document.querySelectorAll("article.bd-article *")]
+    .filter((e) => !e.parentElement.closest(scrolls + ", mjx-container, .headerlink"))
+    .filter((e) => e.checkVisibility() && e.getBoundingClientRect().right > edge)
+    .map((e) => e.outerHTML.slice(0, 120));
+}"""
+SCROLLING = "(all) => all.filter((e) => e.scrollWidth > e.clientWidth + 2).map((e) => e.innerText)"
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="install Chromium, or name it in $CHROMIUM")
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    command = [Path(sys.executable).with_name("jupyter-book"), "build", ROOT, "--warningiserror"]
+    subprocess.run([*command, "--quiet", "--path-output", folder], check=True)
+    return folder / "_build/html"
+
+
+@pytest.fixture(scope="module")
+def site(built):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=built)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    flags = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+@pytest.fixture(params=SCREENS)
+def screen(request):
+    return request.param
+
+
+@pytest.fixture
+def visit(browser, site, screen):
+    """Opens a page. A request to another host, a missing file or a failed script is a fault."""
+    problems = []
+    page = browser.new_page(viewport=SCREENS[screen])
+    page.route(
+        lambda url: not url.startswith(site), lambda r: problems.append(r.request.url) or r.abort()
+    )
+    page.on("response", lambda response: response.status < 400 or problems.append(response.url))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+
+    def go(name):
+        page.goto(f"{site}/book/{name}.html")
+        return page
+
+    yield go
+    page.close()
+    assert not problems
+
+
+@cache
+def anchors(path):
+    return set(re.findall(r'\bid="([^"]+)"', path.read_text(encoding="utf-8")))
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_formulas_images_and_links_are_whole_and_fit(name, visit, built, site, screen):
+    page = visit(name)
+    formulas = page.locator("article .math")
+    expect(formulas.locator("mjx-container")).to_have_count(formulas.count())
+    expect(page.locator("mjx-merror, [data-mjx-error], mjx-mtext[style*=red]")).to_have_count(0)
+    prose = page.locator("article p, article li, article td").all_inner_texts()
+    assert not [text for text in prose if re.search(r"\$[^$]*[\\_^][^$]*\$|\]\(|\*\*", text)]
+
+    page.evaluate("document.querySelectorAll('article details').forEach((d) => (d.open = true))")
+    for image in page.locator("article img").all():
+        assert image.get_attribute("alt") and image.evaluate("(i) => i.naturalWidth") > 0
+    for link in page.eval_on_selector_all("a[href]", "(all) => all.map((a) => a.href)"):
+        if link.startswith(site):
+            target, anchor = (
+                built / unquote(urlsplit(link).path[1:]),
+                unquote(urlsplit(link).fragment),
+            )
+            assert target.is_file() and (not anchor or anchor in anchors(target)), link
+
+    assert page.evaluate("document.documentElement.scrollWidth") <= SCREENS[screen]["width"]
+    assert page.evaluate(OVERFLOWING) == []
+    boxes = "div.math, pre"  # only a table may scroll sideways, and only on a phone
+    boxes += ", .text_html, .pst-scrollable-table-container" if screen == "desktop" else ""
+    assert page.locator(f"article :is({boxes})").evaluate_all(SCROLLING) == []
+
+
+def test_search(visit):
+    page = visit("index")
+    page.locator("button.search-button__button:visible").first.click()
+    page.locator("input[type=search]:visible").first.fill("Adagrad")
+    page.keyboard.press("Enter")
+    page.locator("#search-results a", has_text="Making it sparse").first.click()
+    expect(page.locator("article h1")).to_contain_text("Making it sparse")
+
+
+def test_the_menu(visit, screen):
+    page = visit("index")
+    entry = page.locator("nav.bd-links a", has_text="Word hashing")
+    if screen == "phone":
+        expect(entry).not_to_be_in_viewport()
+        page.locator("button.primary-toggle:visible").first.click()
+    entry.click()
+    expect(page.locator("article h1")).to_contain_text("Word hashing")
+
+
+def test_the_margin_playground_agrees_with_the_package(visit):
+    figure = visit("03-pairs-of-pairs").locator(".playground")
+    expect(figure).to_contain_text("6 of 15 terms are active. The loss is 0.1133.")
+    s = torch.tensor([0.10, 0.25, 0.07, 0.45, 0.60, 0.80])
+    t = torch.tensor([0.3, 0.7, 0.2, 0.5, 0.4, 0.9])
+    figure.get_by_label("margin m").fill("0.31")
+    figure.get_by_label("s of pair 2").fill("0.07")
+    a, b = hinge_counts(s, t, 0.31)
+    loss = (((a - b) * s).sum() + 0.31 * a.sum()) / 15
+    expect(figure).to_contain_text(f"{a.sum()} of 15 terms are active. The loss is {loss:.4f}.")
+
+
+def test_the_softmax_playground_agrees_with_the_package(visit):
+    figure = visit("08-softmax-and-the-loss").locator(".playground")
+    expect(figure).to_contain_text("The loss is 0.327.")
+    figure.get_by_label("sharpness").fill("12.5")
+    figure.get_by_label("clicked R").fill("0")
+    documents = torch.tensor([[0.0, 5], [3, 4], [0, 5], [-3, 4], [-4, 3]])
+    loss = reference.click_loss(torch.tensor([5.0, 0]), documents, 12.5)
+    expect(figure).to_contain_text(f"The loss is {loss:.3f}.")
+
+
+def test_the_trigram_playground_agrees_with_the_package(visit):
+    figure = visit("06-word-hashing").locator(".playground")
+    figure.get_by_label("A word").fill("Bananá")
+    figure.get_by_label("Another word").fill("bandana")
+    expect(figure.locator(".pieces").first.locator("span")).to_have_text(
+        list(letter_ngrams("banana"))
+    )
+    words = ["banana", "bandana"]
+    cosine = torch.cosine_similarity(*reference.word_counts(words, WordHasher.fit(words).ngrams), 0)
+    expect(figure).to_contain_text(f"is {cosine:.3f}.")
+    figure.get_by_label("A word").fill("<img src=x>")
+    expect(figure.locator("img")).to_have_count(0)

@@ -109,6 +109,7 @@ def test_formulas_images_and_links_are_whole_and_fit(name, visit, built, site, s
     for image in page.locator("article img").all():
         assert image.get_attribute("alt") and image.evaluate("(i) => i.naturalWidth") > 0
     for link in page.eval_on_selector_all("a[href]", "(all) => all.map((a) => a.href)"):
+        assert link.startswith((site, "https://")), link
         if link.startswith(site):
             target, anchor = (
                 built / unquote(urlsplit(link).path[1:]),

@@ -33,9 +33,9 @@ def evaluate(
 ) -> Scores:
     """Measure a model, and return each measure by name.
 
-    Retrieval gives nDCG@10, MRR, MAP, recall@10 and recall@100, computed by trec_eval on each
-    query's best 100 documents. Scored pairs give the Spearman and Pearson correlations of the
-    model's cosines with the scores.
+    Retrieval gives ``nDCG@10``, ``MRR``, ``MAP``, ``recall@10`` and ``recall@100``, computed by
+    trec_eval on each query's best 100 documents. Scored pairs give ``spearman`` and ``pearson``,
+    the two correlations of the model's cosines with the scores.
 
     Args:
         model: a semtut model, a ``SentenceTransformer``, or the folder or name of either. For

@@ -155,15 +155,16 @@ def test_search_stays_on_the_gpu_and_agrees_with_the_cpu(hybrid, make_job):
 
 @needs_gpu
 @pytest.mark.parametrize("kind", ["layers:1", "static", "stages"])
-def test_each_other_kind_of_student_learns_on_a_gpu(kind, texts, folders, static_student):
+def test_each_other_kind_of_student_learns(kind, texts, folders, static_student, device):
     options = {"student": static_student if kind == "static" else "layers:1", "epochs": 20}
     options |= {"stages": True, "heads": [8], "batch_size": 200} if kind == "stages" else {}
-    teacher = semtut.load(folders["teacher"])
+    teacher = semtut.load(folders["teacher"], device)
     for weight in teacher[0].model.encoder.parameters():  # so that its later layers matter
         weight.data *= 8 if weight.ndim == 2 else 1
     with warnings.catch_warnings(action="ignore"):  # about held-out texts, which are too few here
-        result = semtut.distill(texts, teacher, out="out", progress=False, **options)
-    losses = next(iter(result.history.losses.values()))
-    assert result.model.device.type == "cuda" and losses[-1] < 0.8 * losses[0]
+        result = semtut.distill(texts, teacher, out="out", device=device, progress=False, **options)
+    terms = [values for name, values in result.history.losses.items() if "@" not in name]
+    losses = torch.tensor(terms).sum(0)
+    assert result.model.device.type == device and losses[-1] < 0.8 * losses[0]
     saved = semtut.load("out", "cpu").encode(texts[:9])
     torch.testing.assert_close(saved, result.model.encode(texts[:9]), atol=1e-4, rtol=0)

@@ -158,6 +158,19 @@ found = result.history.resumed, result.model.state_dict(), encoded
     assert sorted(os.listdir("machine-0")) == ["killed", "whole"] and not os.listdir("machine-1")
 
 
+def test_a_run_resumes_with_more_processes():
+    code = """
+checkpoints.SECONDS_APART = 0
+def after(epoch, model):
+    if "RANK" not in os.environ and epoch == 2:
+        os._exit(3)
+job = {"width": 8, "batch_size": 8, "holdout": 0, "epochs": 3, "on_epoch": after}
+found = semtut.train_cdssm(pairs, "out", **job, **quiet).history.resumed
+"""
+    assert launch(code, 1, pairs=PAIRS) == [3]
+    assert launch(code, 2, pairs=PAIRS) == [5, 5]
+
+
 def test_the_command_runs_under_torchrun():
     launcher = "torch.distributed.run --standalone --nproc-per-node 2"
     Path("pairs.json").write_text(json.dumps(PAIRS))

@@ -70,15 +70,18 @@ def awkward(field: Field, long: list[str], chinese: list[str]) -> Iterator[Race]
     for task, texts in [("one text", misspelt[:1]), (f"{len(misspelt):,} texts", misspelt)]:
         yield Race(
             {f"encode first-time, misspelt words: {task}": partial(with_nothing_remembered, texts)},
-            {name: partial(encode, texts) for name, encode in encoders.items()},
+            _rivals(encoders, texts),
         )
     encoders = _static_encoders(word_pieces(chinese), field.device)
     yield _race(f"encode: {len(chinese):,} Chinese texts", tower_for(chinese), encoders, chinese)
 
 
 def _race(task: str, tower: semtut.CDSSM, encoders: dict[str, Callable], texts: Any) -> Race:
-    rivals: Calls = {name: partial(encode, texts) for name, encode in encoders.items()}
-    return Race({task: partial(tower.encode, texts)}, rivals)
+    return Race({task: partial(tower.encode, texts)}, _rivals(encoders, texts))
+
+
+def _rivals(encoders: dict[str, Callable], texts: Any) -> Calls:
+    return {name: partial(encode, texts) for name, encode in encoders.items()}
 
 
 def _static_encoders(tokenizer: Any, device: str) -> dict[str, Callable]:

@@ -133,7 +133,7 @@ def distill(
         words = plan.extra_words(panel, len(kept), teacher_words)
 
         lessons = Lessons(panel, [given[i] for i in rows], rows, held, kept, words)
-        start = plan.starting_point()
+        start = plan.starting_point() if output.work else ""  # it reads every weight
         with seeded(seed):
             learner = build_student(plan, lessons, device, team)
         examiner = Examiner(lessons.held_out, lessons.held_out_targets, plan.shares_space)

@@ -79,8 +79,8 @@ class Output:
 @contextmanager
 def claim_output(out: StrPath | None, overwrite: bool, team: Team = ALONE) -> Iterator[Output]:
     """Check ``out`` and keep other runs off it. The checkpoints go once the block has succeeded."""
-    is_ours = out is not None and team.is_first
-    output = Output(Path(out or "").expanduser().resolve() if is_ours else None, overwrite, team)
+    folder = Path(out).expanduser().resolve() if out is not None and team.is_first else None
+    output = Output(folder, overwrite, team)
     with ExitStack() as stack:
         team.from_first(lambda: stack.enter_context(_holding(out, overwrite, output.work)))
         yield output

@@ -1,22 +1,26 @@
 from . import reference as reference
 from .data.tasks import RetrievalTask as RetrievalTask
+from .distillation.distill import distill as distill
+from .distillation.settings import DistillationRecipe as DistillationRecipe
+from .distillation.teacher_store import teacher_store as teacher_store
+from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.report import Report as Report
-from .jobs.distillation import distill as distill
-from .jobs.evaluation import evaluate as evaluate
-from .jobs.ranking import train_cdssm as train_cdssm
-from .jobs.result import Result as Result
+from .formats.architecture import Architecture as Architecture
 from .losses.jasper import cosine_loss as cosine_loss
 from .losses.jasper import jasper_loss as jasper_loss
 from .losses.jasper import similarity_loss as similarity_loss
 from .losses.jasper import triplet_loss as triplet_loss
 from .losses.trainer import JasperLoss as JasperLoss
-from .models.architecture import Architecture as Architecture
 from .models.cdssm import CDSSM as CDSSM
+from .models.explanation import explain as explain
 from .models.loading import load as load
 from .models.onnx_export import export_onnx as export_onnx
 from .models.onnx_export import onnx_inputs as onnx_inputs
+from .ranking.presets import Recipe as Recipe
+from .ranking.train_cdssm import train_cdssm as train_cdssm
 from .reading.source import Source as Source
-from .retrieval.explanation import explain as explain
 from .retrieval.index import Index as Index
-from .teachers.store import teacher_store as teacher_store
-from .training.recipe import Recipe as Recipe
+from .training.recipe import BaseRecipe as BaseRecipe
+from .training.result import Result as Result
+
+__version__: str

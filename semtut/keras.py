@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from semtut.checks import check_count
+from semtut.checks import as_texts, check_count
 from semtut.data.ragged import Ragged
-from semtut.data.texts import as_pairs, as_texts
-from semtut.hashing.log import ClickLog
+from semtut.data.tasks import as_pairs
+from semtut.formats.architecture import Architecture
 from semtut.hashing.vocabulary import WordHasher
 from semtut.hashing.words import Corpus
-from semtut.models.architecture import Architecture
 from semtut.models.cdssm import CDSSM
 from semtut.models.keras_layers import (
     FIRST_NGRAM,
@@ -28,7 +27,8 @@ from semtut.models.keras_layers import (
     WindowConvolution,
     keras,
 )
-from semtut.training.negatives import draw_negatives
+from semtut.ranking.click_log import ClickLog
+from semtut.ranking.negatives import draw_negatives
 
 __all__ = ["ClickBatches", "from_keras", "hash_texts", "relevance_models", "to_keras"]
 
@@ -44,6 +44,8 @@ def to_keras(model: CDSSM, negatives: int = 4, learn_gamma: bool = False) -> ker
     (None, 3)
     """
     check_count("negatives", negatives)
+    if any(model.prompts.values()):
+        raise ValueError("The Keras model has no place for this model's prompts.")
     names = ["shared"] if model.architecture.shared else ["query", "document"]
     towers = [_tower(model, f"{name}_tower") for name in names]
     query = _text_input("query")
@@ -121,12 +123,14 @@ class ClickBatches(keras.utils.PyDataset):
         super().__init__()
         check_count("negatives", negatives)
         check_count("batch_size", batch_size)
-        self.log = log = ClickLog.of(as_pairs(pairs))
-        self.documents = log.distinct_documents()
-        if (spare := len(self.documents) - np.diff(log.relevant.indptr).max(initial=0)) < negatives:
+        self.log = ClickLog.of(as_pairs(pairs))
+        self.documents = self.log.distinct_documents()
+        spare = len(self.documents) - np.diff(self.log.relevant.indptr).max(initial=0)
+        if spare < negatives:
             raise ValueError(f"Each query needs {negatives} negatives, but one has only {spare}.")
-        self.ngrams = hasher.hash(log.corpus.words)
-        self.negatives, self.batch_size = negatives, batch_size
+        self.ngrams = hasher.hash(self.log.corpus.words)
+        self.negatives = negatives
+        self.batch_size = batch_size
         self.rng = np.random.default_rng(seed)
         self.on_epoch_end()
 
@@ -154,14 +158,17 @@ def _text_input(name: str) -> keras.KerasTensor:
 
 
 def _tower(model: CDSSM, name: str) -> keras.Model:
-    shape, ids = model.architecture, _text_input("ids")
-    h = WindowConvolution(model.hasher.ngrams, asdict(shape), name="convolution")(ids)
-    h = keras.layers.Activation("tanh" if shape.tanh else "linear")(h)
-    v = MaskedPooling(shape.pooling, name="pooling")(h, ids)
-    if shape.semantic_width:
-        v = keras.layers.Dense(shape.semantic_width, "tanh", shape.bias, name="semantic")(v)
-    if shape.projection_width:
-        v = keras.layers.Dense(shape.projection_width, use_bias=False, name="projection")(v)
+    architecture = model.architecture
+    ids = _text_input("ids")  # [B, words, n-grams]
+    h = WindowConvolution(model.hasher.ngrams, asdict(architecture), name="convolution")(ids)
+    h = keras.layers.Activation("tanh" if architecture.tanh else "linear")(h)
+    v = MaskedPooling(architecture.pooling, name="pooling")(h, ids)
+    if architecture.semantic_width:
+        v = keras.layers.Dense(
+            architecture.semantic_width, "tanh", architecture.bias, name="semantic"
+        )(v)
+    if architecture.projection_width:
+        v = keras.layers.Dense(architecture.projection_width, use_bias=False, name="projection")(v)
     return keras.Model(ids, v, name=name)
 
 

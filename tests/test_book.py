@@ -49,6 +49,17 @@ def test_every_figure_has_alt_text(cells):
             assert cell.metadata["mystnb"]["image"]["alt"], cell.source
 
 
+def test_a_notebook_imports_only_what_the_api_page_documents(cells):
+    page = (ROOT / "book/api.md").read_text()
+    documented = set(re.findall(r"\.\. (?:auto\w+|py:data):: (\S+)", page))
+    for module in re.findall(r"automodule:: (\S+)", page):
+        names = getattr(pkgutil.resolve_name(module), "__all__", [])
+        documented |= {f"{module}.{name}" for name in names}
+    for node in (node for cell in cells for node in ast.walk(ast.parse(cell.source))):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("semtut"):
+            assert {f"{node.module}.{name.name}" for name in node.names} <= documented
+
+
 def code_in(folder):
     return "\n".join(path.read_text(encoding="utf-8") for path in ROOT.glob(f"{folder}/**/*.py"))
 

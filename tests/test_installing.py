@@ -26,6 +26,7 @@ def test_an_install_has_its_corpus_types_and_command(way):
 
     for name in ("py.typed", "__init__.pyi", "data/WORDNET-LICENSE"):
         assert Path("site/semtut", name).exists()
+    assert "The semtut authors" in next(Path("site").glob("*/licenses/LICENSE")).read_text()
     options = {"env": os.environ | {"PYTHONPATH": "site"}, "text": True}
     where = subprocess.check_output(
         [sys.executable, "-c", "import semtut; print(semtut)"], **options

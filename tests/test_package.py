@@ -12,6 +12,20 @@ def test_importing_loads_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_using_saved_files_hashing_and_search_loads_no_torch(pytestconfig):
+    script = pytestconfig.rootpath / "tests/use_without_torch.py"
+    saved = pytestconfig.rootpath / "tests/released/0.2.0/ngram"
+    assert subprocess.check_output([sys.executable, script, saved], text=True).split() == [
+        "a",
+        "False",
+    ]
+
+
+def test_the_version_is_the_newest_in_the_changelog(pytestconfig):
+    changelog = (pytestconfig.rootpath / "CHANGELOG.md").read_text()
+    assert semtut.__version__ == re.search(r"^## (.*)", changelog, re.MULTILINE)[1]
+
+
 def test_every_public_name_is_on_the_api_page_with_an_example(pytestconfig):
     page = (pytestconfig.rootpath / "book/api.md").read_text()
     entries = re.findall(r"\.\. auto\w+:: (\S+)(?:\n +:members:(.*))?", page)

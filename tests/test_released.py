@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import semtut
-from semtut.teachers.store import TeacherStore
+from semtut.distillation.teacher_store import TeacherStore
 
 RELEASES = sorted((Path(__file__).parent / "released").iterdir())
 

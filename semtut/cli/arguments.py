@@ -1,11 +1,12 @@
 """The command line's grammar. It imports nothing heavy, so that ``--help`` is instant."""
 
 import argparse
-from importlib.metadata import version
-from typing import Any, NoReturn
+from typing import NoReturn
+
+from semtut import __version__
 
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
-_FILES = "a text, CSV, TSV, JSON Lines or Parquet file, gzipped or not, or a BEIR folder"
+_FILES = "a text, CSV, TSV, JSON, Parquet or Excel file, a folder, or - for standard input"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -15,14 +16,14 @@ class _Parser(argparse.ArgumentParser):
 
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="semtut", description="Train and use small, fast text encoders.")
-    parser.add_argument("--version", action="version", version=version("semtut"))
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, example: str) -> argparse.ArgumentParser:
         return commands.add_parser(
             name,
             help=summary,
-            description=f"{summary.capitalize()}.",
+            description=f"{summary[0].upper()}{summary[1:]}.",
             epilog=f"To try it on the shipped corpus:\n  semtut {name} {example}",
             formatter_class=argparse.RawDescriptionHelpFormatter,
             argument_default=argparse.SUPPRESS,  # so that the library's own defaults apply
@@ -87,15 +88,25 @@ def build_parser() -> argparse.ArgumentParser:
         one.add_argument("data", metavar=name, help=_FILES)
         one.add_argument("--hybrid", action="store_true", help="blend the model with BM25")
         one.add_argument(
-            "--bm25-weight", type=float, metavar="W", help="BM25's share (default: 0.8)"
+            "--bm25-weight",
+            type=float,
+            metavar="W",
+            help="blend, with this share for BM25 (default: 0.8)",
         )
+    evaluate.add_argument(
+        "--task",
+        choices=["ranking", "reranking", "correlation"],
+        help="rank all the documents, or each query's own, or correlate (default: by the columns)",
+    )
     search.add_argument("query", metavar="QUERY")
     search.add_argument("-k", type=int, help="how many results (default: 10)")
 
     for one in (distill, train, evaluate, search):
+        one.add_argument("--query-prompt", metavar="TEXT", help="put before each query")
+        one.add_argument("--document-prompt", metavar="TEXT", help="put before each document")
         _reading(one)
         one.add_argument("--json", action="store_true", help="print the result as JSON")
-        one.add_argument("--quiet", action="store_true", help="show no progress bars")
+        one.add_argument("--quiet", action="store_true", help="print nothing until the result")
         one.add_argument("--traceback", action="store_true", help="show where an error came from")
     return parser
 
@@ -117,13 +128,20 @@ def _training(parser: argparse.ArgumentParser) -> None:
     add("--batch-size", type=int, metavar="N", help="the most examples in a batch")
     add("--learning-rate", type=float, metavar="RATE", help="the peak rate")
     add("--holdout", type=int, metavar="N", help="texts or queries to keep back for the report")
+    add("--checkpoint-seconds", type=float, metavar="S", help="time between them (default: 30)")
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--device", help="such as cpu or cuda (default: a GPU if there is one)")
 
 
 def _reading(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading, for when semtut cannot tell").add_argument
-    add("--columns", type=_columns, metavar="A,B", help="names, or numbers counting from 1")
+    add(
+        "--columns",
+        type=_columns,
+        metavar="A,B",
+        help="names, or numbers counting from 1; or ROLE=NAME,...",
+    )
+    add("--labels", type=_grades, metavar="WORD=GRADE,...", help="the grade of each label")
     add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
     add(
         "--delimiter",
@@ -132,11 +150,28 @@ def _reading(parser: argparse.ArgumentParser) -> None:
         help="such as ';' or '\\t'; '' for one column",
     )
     add("--encoding", metavar="NAME", help="such as cp1250")
-    add("--split", metavar="NAME", help="which judgements of a folder (default: train or test)")
+    add("--split", metavar="NAME", help="which rows of a table, or which judgements of a folder")
+    add("--sheet", metavar="NAME", help="which sheet of a workbook (default: the first)")
 
 
-def _columns(text: str) -> list[str | int]:
-    return [int(name) if name.isdecimal() else name for name in map(str.strip, text.split(","))]
+def _columns(text: str) -> list[str | int] | dict[str, str | int]:
+    parts = [part.strip() for part in text.split(",")]
+    if all("=" in part for part in parts):
+        roles = (part.split("=", 1) for part in parts)
+        return {role.strip(): _column(name.strip()) for role, name in roles}
+    return [_column(part) for part in parts]
+
+
+def _column(name: str) -> str | int:
+    return int(name) if name.isdecimal() else name
+
+
+def _grades(text: str) -> dict[str, float]:
+    try:
+        parts = (part.rsplit("=", 1) for part in text.split(","))
+        return {label.strip(): float(grade) for label, grade in parts}
+    except ValueError:
+        raise argparse.ArgumentTypeError("write grades as in Exact=2,Irrelevant=0") from None
 
 
 def _counts(text: str) -> list[int]:
@@ -146,7 +181,7 @@ def _counts(text: str) -> list[int]:
         raise argparse.ArgumentTypeError("write whole numbers, as in 128,64") from None
 
 
-def _weights(text: str) -> dict[str, Any]:
+def _weights(text: str) -> dict[str, float]:
     try:
         parts = (part.partition("=") for part in text.split(","))
         return {name.strip(): float(weight or 1) for name, _, weight in parts}

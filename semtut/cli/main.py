@@ -5,34 +5,37 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import semtut
-from semtut.checks import check_count
+from semtut.checks import ReportWarning, check_count
 from semtut.cli.arguments import MINI_LM, build_parser
 from semtut.reading.source import Source
 
 
+class Outcome(NamedTuple):
+    """A command's result, for ``--json`` and for a reader."""
+
+    data: dict[str, Any]
+    text: str
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(build_parser().parse_args(arguments))
-    command, as_json = _COMMANDS[options.pop("command")], options.pop("json", False)
-    traceback, progress = options.pop("traceback", False), not options.pop("quiet", False)
-    source = Source(**{f.name: options.pop(f.name) for f in fields(Source) if f.name in options})
-    os.environ.setdefault(
-        "HF_HUB_DISABLE_PROGRESS_BARS", str(int(not (progress and sys.stderr.isatty())))
-    )
+    command = _COMMANDS[options.pop("command")]
+    as_json = options.pop("json", False)
+    traceback = options.pop("traceback", False)
+    progress = not options.pop("quiet", False)
+    reading = {one.name: options.pop(one.name) for one in fields(Source) if one.name in options}
+    if not (progress and sys.stderr.isatty()):
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "The student|Read "
-            )  # the report that follows says the same
-            data, text = command(source, progress, **options)
-        from semtut.team import Team  # only now, since it imports torch
-
-        if Team.current().is_first:  # of several processes, one speaks for all
-            print(json.dumps(data) if as_json else _printable(text))
+        with warnings.catch_warnings(action="ignore", category=ReportWarning):
+            outcome = command(Source(**reading), progress, **options)
+        if os.environ.get("RANK", "0") == "0":  # of several processes, the main one speaks for all
+            print(json.dumps(outcome.data, default=str) if as_json else _printable(outcome.text))
     except KeyboardInterrupt:
         print("semtut: interrupted.", file=sys.stderr)
         return 130
@@ -45,40 +48,46 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _distill(
-    source: Source, progress: bool, teacher: Any = MINI_LM, **options: Any
-) -> tuple[Any, str]:
+def _distill(source: Source, progress: bool, teacher: Any = MINI_LM, **options: Any) -> Outcome:
     return _trained(semtut.distill(source, teacher, progress=progress, **options), options["out"])
 
 
-def _train(source: Source, progress: bool, **options: Any) -> tuple[Any, str]:
+def _train(source: Source, progress: bool, **options: Any) -> Outcome:
     return _trained(semtut.train_cdssm(source, progress=progress, **options), options["out"])
 
 
-def _trained(result: Any, out: str) -> tuple[Any, str]:
-    return asdict(result.report) | {"out": out}, f"{result.report}\nSaved in {out}."
+def _trained(result: "semtut.Result", out: str) -> Outcome:
+    return Outcome(asdict(result.report) | {"out": out}, f"{result.report}\nSaved in {out}.")
 
 
-def _evaluate(source: Source, progress: bool, model: str, **options: Any) -> tuple[Any, str]:
+def _evaluate(source: Source, progress: bool, model: str, **options: Any) -> Outcome:
     scores = semtut.evaluate(model, source, progress=progress, **options)
-    report = semtut.Report(model, {"score": scores}, notes=scores.notes)
-    return {"scores": scores, "notes": scores.notes}, str(report)
+    report = semtut.Report(model, {"score": scores}, notes=_unsaid(scores.notes, progress))
+    return Outcome({"scores": scores, "notes": scores.notes}, str(report))
 
 
 def _search(
     source: Source, progress: bool, model: str, query: str, k: int = 10, **options: Any
-) -> tuple[Any, str]:
-    from tabulate import tabulate
+) -> Outcome:
+    from tabulate import tabulate  # slow to import, and --help does without it
 
     check_count("k", k)
     index = semtut.Index(model, source, progress=progress, **options)
     hits = index.search(query, k)
-    rows = [(hit.row + 1, f"{hit.score:.3f}", _shorten(hit.text)) for hit in hits]
-    table = tabulate(
-        rows, ["number", "score", "document"], disable_numparse=True, colalign=["right", "right"]
-    )
-    data = {"hits": [hit._asdict() for hit in hits], "notes": index.notes}
-    return data, "\n".join([table, *index.notes])
+    columns = {"number": [str(hit.row + 1) for hit in hits]}
+    if index.ids is not None:
+        columns["id"] = [_shorten(str(hit.id)) for hit in hits]
+    columns["score"] = [f"{hit.score:.3f}" for hit in hits]
+    columns["document"] = [_shorten(hit.text) for hit in hits]
+    alignment = ["right" if name in ("number", "score") else "left" for name in columns]
+    table = tabulate(columns, "keys", disable_numparse=True, colalign=alignment)
+    data = {"hits": [hit._asdict() | {"id": hit.id} for hit in hits], "notes": index.notes}
+    return Outcome(data, "\n".join([table, *_unsaid(index.notes, progress)]))
+
+
+def _unsaid(notes: list[str], progress: bool) -> list[str]:
+    """All but the count of rows have just been announced, unless the command is quiet."""
+    return notes[:1] if progress else notes
 
 
 def _shorten(text: str, width: int = 100) -> str:
@@ -89,14 +98,11 @@ def _shorten(text: str, width: int = 100) -> str:
 def _printable(text: str) -> str:
     """Without control characters, which a terminal would obey, or any that it cannot show."""
     encoding = sys.stdout.encoding or "utf-8"
-    return (
-        re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
-        .encode(encoding, "replace")
-        .decode(encoding)
-    )
+    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+    return text.encode(encoding, "replace").decode(encoding)
 
 
-_COMMANDS: dict[str, Any] = {
+_COMMANDS: dict[str, Callable[..., Outcome]] = {
     "distill": _distill,
     "train": _train,
     "evaluate": _evaluate,

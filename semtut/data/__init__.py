@@ -1,1 +1,1 @@
-"""Texts and pairs: checking what users pass in, and the corpus that ships with the package."""
+"""Shapes of data that both methods use, and the corpus that ships with the package."""

@@ -40,8 +40,9 @@ class Ragged:
         """These rows, in this order, at a cost that does not depend on the other rows."""
         starts = self.offsets[rows]
         lengths = self.offsets[rows + 1] - starts
-        shifts = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
-        return Ragged.from_lengths(self.values[shifts + np.arange(len(shifts))], lengths)
+        new_starts = lengths.cumsum() - lengths
+        shifts = np.repeat(starts - new_starts, lengths)  # from each value's new place to its old
+        return Ragged.from_lengths(self.values[np.arange(len(shifts)) + shifts], lengths)
 
     def padded(self, fill: int, left: bool = False) -> np.ndarray:
         """A rectangle as wide as the longest row, filled on the right or on the left."""

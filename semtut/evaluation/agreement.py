@@ -1,19 +1,12 @@
 """How closely a student's vectors follow a teacher's, on texts that it was not trained on."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from semtut.evaluation.metrics import rank_correlation
 from semtut.losses.cosines import cosine_matrix, pair_cosines
 
-
-def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:
-    """Spearman's correlation, taken as zero when either side is constant and so ranks nothing."""
-    from scipy.stats import spearmanr  # slow to import, and retrieval does without it
-
-    if np.ptp(first) == 0 or np.ptp(second) == 0:
-        return 0.0
-    return float(spearmanr(first, second).statistic)
+__all__ = ["cosine_spread", "neighbour_recall", "rank_agreement", "rank_correlation"]
 
 
 def rank_agreement(student: Tensor, teacher: Tensor) -> float:
@@ -23,7 +16,9 @@ def rank_agreement(student: Tensor, teacher: Tensor) -> float:
     >>> rank_agreement(vectors.flip(0), vectors)
     0.5
     """
-    return rank_correlation(*(pair_cosines(v).numpy(force=True) for v in (student, teacher)))
+    found = pair_cosines(student).numpy(force=True)  # [P]
+    wanted = pair_cosines(teacher).numpy(force=True)  # [P]
+    return rank_correlation(found, wanted)
 
 
 def neighbour_recall(
@@ -37,11 +32,16 @@ def neighbour_recall(
     >>> round(neighbour_recall(vectors.flip(0), vectors, k=1), 2)
     0.67
     """
-    found, wanted = (
-        cosines.fill_diagonal_(-torch.inf).topk(k).indices.cpu()
-        for cosines in (cosine_matrix(student, index), cosine_matrix(teacher))
-    )
-    return (found[:, :, None] == wanted[:, None, :]).any(2).float().mean().item()
+    return recall_of_nearest(cosine_matrix(student, index), cosine_matrix(teacher), k)
+
+
+def recall_of_nearest(found: Tensor, wanted: Tensor, k: int) -> float:
+    """The same, from two ``[n, n]`` matrices of cosines. A text is not its own neighbour."""
+    is_self = torch.eye(len(found), dtype=torch.bool)
+    found_rows = found.cpu().masked_fill(is_self, -torch.inf).topk(k).indices  # [n, k]
+    wanted_rows = wanted.cpu().masked_fill(is_self, -torch.inf).topk(k).indices  # [n, k]
+    is_wanted = (found_rows[:, :, None] == wanted_rows[:, None, :]).any(2)
+    return is_wanted.float().mean().item()
 
 
 def cosine_spread(vectors: Tensor) -> float:

@@ -2,64 +2,74 @@
 
 import random
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
-import torch
-from scipy.sparse import csr_array
-from torch import Tensor
 
 from semtut.data.ragged import Ragged
 from semtut.hashing.typos import can_misspell, misspell
 from semtut.hashing.vocabulary import WordHasher
 from semtut.hashing.words import Corpus
 
-
-class Bags(NamedTuple):
-    """Bag ``i`` holds the ids ``items[offsets[i]:offsets[i + 1]]``."""
-
-    items: Tensor
-    offsets: Tensor
-
-    @classmethod
-    def of(cls, rows: Ragged, device: torch.device | str = "cpu") -> "Bags":
-        items, offsets = np.asarray(rows.values, np.int32), rows.offsets.astype(np.int32)
-        return cls(torch.from_numpy(items).to(device), torch.from_numpy(offsets).to(device))
+Array = TypeVar("Array")  # a NumPy array here, and a tensor once it has reached a tower
 
 
-class Usage(NamedTuple):
+class Bags(NamedTuple, Generic[Array]):
+    """Bag ``i`` holds the ids ``items[offsets[i]:offsets[i + 1]]``, as ``EmbeddingBag`` wants."""
+
+    items: Array
+    offsets: Array
+
+
+class InvertedIndex(NamedTuple, Generic[Array]):
     """The distinct n-grams of a batch and, for each, the words that contain it."""
 
-    ngrams: Tensor
-    words: Bags
+    ngrams: Array
+    words: Bags[Array]
 
 
-class Packed(NamedTuple):
-    """A batch: the n-grams of each distinct word, and the words of each text.
+class PackedBatch(NamedTuple, Generic[Array]):
+    """The n-grams of each distinct word, and the words of each text.
 
-    With ``usage``, a tower's gradient holds only the rows of its table that the batch used.
+    With an ``inverted_index``, a tower's gradient holds only the rows that the batch used.
     """
 
-    words: Bags
-    texts: Bags
-    usage: Usage | None = None
+    words: Bags[Array]
+    texts: Bags[Array]
+    inverted_index: InvertedIndex[Array] | None = None
 
 
-def pack(texts: Iterable[str], hasher: WordHasher, device: torch.device | str = "cpu") -> Packed:
-    """Pack raw texts."""
+def pack(texts: Iterable[str], hasher: WordHasher) -> PackedBatch[np.ndarray]:
+    """Pack raw texts: ``words`` has each distinct word's n-grams, and ``texts`` each text's words.
+
+    >>> from semtut.hashing import WordHasher
+    >>> from semtut.hashing.batches import pack
+    >>> pack(["b a b", "a"], WordHasher(["#a#", "#b#"])).texts.items.tolist()
+    [0, 1, 0, 1]
+    """
     corpus = Corpus.of(texts)
-    return Packed(Bags.of(hasher.hash(corpus.words), device), Bags.of(corpus.texts, device))
+    return PackedBatch(_as_bags(hasher.hash(corpus.words)), _as_bags(corpus.texts))
 
 
 class HashedCorpus:
-    """A training corpus that is split and hashed once, and then packed batch by batch."""
+    """A training corpus that is split and hashed once, and then packed batch by batch.
+
+    >>> import numpy as np
+    >>> from semtut.hashing import WordHasher
+    >>> from semtut.hashing.batches import HashedCorpus
+    >>> from semtut.hashing.words import Corpus
+    >>> hashed = HashedCorpus(Corpus.of(["a", "b b"]), WordHasher(["#a#", "#b#"]))
+    >>> hashed.pack(np.array([1]), np.random.default_rng(0)).inverted_index.ngrams.tolist()
+    [1]
+    """
 
     def __init__(self, corpus: Corpus, hasher: WordHasher) -> None:
-        self.corpus, self.hasher = corpus, hasher
+        self.corpus = corpus
+        self.hasher = hasher
         self.ngrams = hasher.hash(corpus.words)
         self._can_misspell = np.fromiter(map(can_misspell, corpus.words), bool)
 
-    def rarity(self) -> np.ndarray:
+    def idf(self) -> np.ndarray:
         """Each n-gram's inverse document frequency, counting every occurrence as one text."""
         occurrences = np.repeat(self.corpus.counts, self.ngrams.lengths)
         counts = np.bincount(self.ngrams.values, occurrences, len(self.hasher))
@@ -70,28 +80,40 @@ class HashedCorpus:
         rows: np.ndarray,
         rng: np.random.Generator,
         typos: float | np.ndarray = 0.0,
-        share: slice = slice(None),
-    ) -> Packed:
+        shard: slice = slice(None),
+    ) -> PackedBatch[np.ndarray]:
         """Pack these texts. ``typos`` is the chance that a word is misspelt, in all or in each.
 
-        Only a ``share`` of the texts is kept, but the words of all, so that processes with
-        different shares get gradients for the same rows of the table.
+        Only a ``shard`` of the texts is kept, but the words of all, so that processes with
+        different shards get gradients for the same rows of the table.
         """
         texts = self.corpus.texts.take(rows)
-        chance = np.repeat(np.broadcast_to(typos, len(rows)), texts.lengths)
-        wrong = (rng.random(len(chance)) < chance) & self._can_misspell[texts.values]
-        distinct, texts.values[~wrong] = np.unique(texts.values[~wrong], return_inverse=True)
-        speller = random.Random(int(rng.integers(2**32)))
-        misspelt = [misspell(self.corpus.words[w], speller) for w in texts.values[wrong].tolist()]
-        texts.values[wrong] = len(distinct) + np.arange(len(misspelt))
-        words = Ragged.concatenate([self.ngrams.take(distinct), self.hasher.hash(misspelt)])
-        kept = texts.take(np.arange(len(rows))[share])
-        return Packed(Bags.of(words), Bags.of(kept), self._usage(words))
+        word_ids = texts.values  # [positions]
 
-    def _usage(self, words: Ragged) -> Usage:
+        chance = np.repeat(np.broadcast_to(typos, len(rows)), texts.lengths)  # [positions]
+        is_typo = (rng.random(len(chance)) < chance) & self._can_misspell[word_ids]
+        typo_rng = random.Random(int(rng.integers(2**32)))
+        misspelt = [misspell(self.corpus.words[i], typo_rng) for i in word_ids[is_typo].tolist()]
+
+        # The batch numbers its own words: first the distinct ones spelt right, then each typo.
+        distinct, renumbered = np.unique(word_ids[~is_typo], return_inverse=True)
+        batch_ids = np.empty_like(word_ids)
+        batch_ids[~is_typo] = renumbered
+        batch_ids[is_typo] = len(distinct) + np.arange(len(misspelt))
+        words = Ragged.concatenate([self.ngrams.take(distinct), self.hasher.hash(misspelt)])
+
+        kept = Ragged(batch_ids, texts.offsets).take(np.arange(len(rows))[shard])
+        return PackedBatch(_as_bags(words), _as_bags(kept), self._invert(words))
+
+    def _invert(self, words: Ragged) -> InvertedIndex[np.ndarray]:
+        from scipy.sparse import csr_array  # slow to import, and only training needs it
+
         entries = (np.ones(len(words.values), bool), words.values, words.offsets)
         by_ngram = csr_array(entries, shape=(len(words), len(self.hasher))).tocsc()
         lengths = np.diff(by_ngram.indptr)
-        used = lengths.nonzero()[0]
-        users = Ragged.from_lengths(by_ngram.indices, lengths[used])
-        return Usage(torch.from_numpy(used), Bags.of(users))
+        used = np.flatnonzero(lengths)
+        return InvertedIndex(used, _as_bags(Ragged.from_lengths(by_ngram.indices, lengths[used])))
+
+
+def _as_bags(rows: Ragged) -> Bags[np.ndarray]:
+    return Bags(np.asarray(rows.values, np.int32), rows.offsets.astype(np.int32))

@@ -29,12 +29,13 @@ class Speller:
         ends = word[:1] + word[-1:]
         if word in self._known or ends not in self._by_ends or not _is_repairable(word):
             return word
-        if ends not in self._ranks:  # a slip leaves the ends alone, so only these words can match
+        if ends not in self._ranks:  # a typo leaves the ends alone, so only these words can match
             self._ranks[ends] = _ranks(self._by_ends[ends])
         ranks = self._ranks[ends]
-        rank = ranks.get(word)  # a letter left out is the likeliest slip
+        rank = ranks.get(word)  # a letter left out is the likeliest typo
         if rank is None:
-            rank = min([ranks[form] for form in _shortened(word) if form in ranks], default=None)
+            matches = [ranks[form] for form in _shortened(word) if form in ranks]
+            rank = min(matches, default=None)
         return word if rank is None else self._by_ends[ends][rank]
 
 

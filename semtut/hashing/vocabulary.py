@@ -2,7 +2,7 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from operator import itemgetter
 
@@ -12,7 +12,8 @@ from semtut.data.ragged import Ragged
 from semtut.hashing.repair import Speller
 from semtut.hashing.words import Corpus
 
-_WORDS_TO_REMEMBER = 2**17
+_MAX_CACHED_WORDS = 2**17
+_MAX_CACHED_LENGTH = 64  # nothing is kept for a longer word, so the caches stay small
 
 
 def letter_ngrams(word: str, sizes: tuple[int, ...] = (3,), whole: bool = False) -> tuple[str, ...]:
@@ -21,16 +22,31 @@ def letter_ngrams(word: str, sizes: tuple[int, ...] = (3,), whole: bool = False)
     >>> letter_ngrams("boy")
     ('#bo', 'boy', 'oy#')
     """
-    return _cutter(len(word) + 2, sizes, whole)(f"#{word}#")[2:]
+    marked = f"#{word}#"
+    if len(marked) <= _MAX_CACHED_LENGTH:
+        take_slices = _slice_getter(len(marked), sizes, whole)
+        if take_slices is not None:
+            return take_slices(marked)
+    return tuple(marked[part] for part in _ngram_slices(len(marked), sizes, whole))
 
 
-@lru_cache(maxsize=256)
-def _cutter(length: int, sizes: tuple[int, ...], whole: bool) -> Callable[[str], tuple[str, ...]]:
-    """All the slices for one length in one call. Two spare ones make it always return a tuple."""
-    slices = [slice(start, start + n) for n in sizes for start in range(length - n + 1)]
+def _ngram_slices(length: int, sizes: tuple[int, ...], whole: bool) -> Iterator[slice]:
+    for size in sizes:
+        for start in range(length - size + 1):
+            yield slice(start, start + size)
     if whole and length not in sizes:
-        slices.append(slice(length))
-    return itemgetter(0, 0, *slices)
+        yield slice(0, length)
+
+
+@lru_cache(maxsize=1024)
+def _slice_getter(
+    length: int, sizes: tuple[int, ...], whole: bool
+) -> Callable[[str], tuple[str, ...]] | None:
+    """A function that takes all the slices in one call, which is faster than a loop over them."""
+    slices = list(_ngram_slices(length, sizes, whole))
+    if len(slices) < 2:  # itemgetter would then not return a tuple
+        return None
+    return itemgetter(*slices)
 
 
 class WordHasher:
@@ -52,10 +68,12 @@ class WordHasher:
         whole_words: bool = False,
         repair: bool = False,
     ) -> None:
-        self.ngrams, self.sizes, self.whole_words = list(ngrams), tuple(sizes), whole_words
-        self._numbers = dict(zip(self.ngrams, range(len(self.ngrams)), strict=True))
+        self.ngrams = list(ngrams)
+        self.sizes = tuple(sizes)
+        self.whole_words = whole_words
+        self._ids = dict(zip(self.ngrams, range(len(self.ngrams)), strict=True))
         self._repairs = repair
-        self._recent: dict[str, bytes] = {}
+        self._cache: dict[str, bytes] = {}  # each recent word's ids, as int32
 
     @cached_property
     def speller(self) -> Speller:
@@ -70,7 +88,8 @@ class WordHasher:
         limit: int = 30_000,
     ) -> "WordHasher":
         """Learn the ``limit`` most frequent n-grams of ``texts``."""
-        corpus, sizes = texts if isinstance(texts, Corpus) else Corpus.of(texts), tuple(sizes)
+        corpus = texts if isinstance(texts, Corpus) else Corpus.of(texts)
+        sizes = tuple(sizes)
         counts: Counter[str] = Counter()
         for word, count in zip(corpus.words, corpus.counts.tolist(), strict=True):
             for ngram in letter_ngrams(word, sizes, whole_words):
@@ -82,16 +101,24 @@ class WordHasher:
 
     def hash(self, words: Iterable[str]) -> Ragged:
         """For each word, the ids of its known n-grams, each as often as it occurs in the word."""
-        if len(self._recent) > _WORDS_TO_REMEMBER:
-            self._recent = {}
-        recall = self._recent.get
-        ids = [recall(word) or self._hash_one(word) for word in words]
-        lengths = np.fromiter(map(len, ids), np.int64, len(ids)) // 4
-        return Ragged.from_lengths(np.frombuffer(bytearray().join(ids), np.int32), lengths)
+        if len(self._cache) > _MAX_CACHED_WORDS:
+            self.clear_cache()
+        cached = self._cache.get
+        each = [cached(word) or self._hash_word(word) for word in words]
+        ids = np.frombuffer(bytearray().join(each), np.int32)
+        sizes_in_bytes = np.fromiter(map(len, each), np.int64, len(each))
+        return Ragged.from_lengths(ids, sizes_in_bytes // ids.itemsize)
 
-    def _hash_one(self, word: str) -> bytes:
-        is_doubtful = self._repairs and f"#{word}#" not in self._numbers
-        spelling = self.speller.repair(word) if is_doubtful else word
-        numbers = map(self._numbers.get, letter_ngrams(spelling, self.sizes, self.whole_words))
-        ids = self._recent[word] = array("i", [n for n in numbers if n is not None]).tobytes()
+    def clear_cache(self) -> None:
+        """Forget the words that have been hashed, so that each is cut into n-grams again."""
+        self._cache = {}
+
+    def _hash_word(self, word: str) -> bytes:
+        spelling = word
+        if self._repairs and f"#{word}#" not in self._ids:  # most words never need the speller
+            spelling = self.speller.repair(word)
+        found = map(self._ids.get, letter_ngrams(spelling, self.sizes, self.whole_words))
+        ids = array("i", [number for number in found if number is not None]).tobytes()
+        if len(word) <= _MAX_CACHED_LENGTH:
+            self._cache[word] = ids
         return ids

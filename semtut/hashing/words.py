@@ -20,7 +20,8 @@ _DROPPED = regex.compile(r"[\p{Cf}\p{Variation_Selector}\u0300-\u036f--\u200b]",
 _SEPARATOR = regex.compile(r"[^\p{L}\p{M}\p{N}]")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^A-Za-z0-9]*")  # only these runs need the slow rules
 _LETTER = regex.compile(r"\X")
-_CHUNK = 1024
+_TEXTS_AT_ONCE = 1024
+_END_OF_TEXT = "|"
 
 
 class _Folding(dict[int, str]):
@@ -59,12 +60,15 @@ def _fold(text: str) -> str:
 
 
 def _fold_beyond_ascii(run: re.Match[str]) -> str:
-    return _UNSPACED.sub(_spaced, unicodedata.normalize("NFKC", run[0]).translate(_FOLDING))
+    folded = unicodedata.normalize("NFKC", run[0]).translate(_FOLDING)
+    return _UNSPACED.sub(_spaced, folded)
 
 
 def _spaced(run: regex.Match[str]) -> str:
+    """Each letter of a run, and each two neighbours, with spaces between them."""
     letters = run[0] if run[0].isalpha() else _LETTER.findall(run[0])  # marks stay with a letter
-    return "".join([f" {a} {a}{b}" for a, b in pairwise(letters)]) + f" {letters[-1]} "
+    pieces = [f" {letter} {letter}{following}" for letter, following in pairwise(letters)]
+    return "".join(pieces) + f" {letters[-1]} "
 
 
 @dataclass(frozen=True)
@@ -81,15 +85,23 @@ class Corpus:
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Corpus":
-        # Splitting thousands of texts at once is faster. Folding leaves no "|" in any of them.
-        numbers: dict[str, int] = defaultdict(count().__next__, {"|": -1})
-        parts, folded = [np.array([-1], np.int32)], map(_fold, texts)
-        while chunk := list(islice(folded, _CHUNK)):
-            words = " | ".join([*chunk, ""]).split()
-            parts.append(np.fromiter(map(numbers.__getitem__, words), np.int32, len(words)))
-        ids = np.concatenate(parts)
-        (ends,) = (ids < 0).nonzero()
-        return cls(list(numbers)[1:], Ragged(ids[ids >= 0], ends - np.arange(len(ends))))
+        """Split ``texts`` into words, and number each word by when it first occurs."""
+        # Splitting a thousand texts in one call is faster than splitting each. A mark that folding
+        # leaves in no text stands between them, and has the number -1.
+        word_ids: dict[str, int] = defaultdict(count().__next__)
+        word_ids[_END_OF_TEXT] = -1
+        chunks = [np.empty(0, np.int32)]
+        folded = map(_fold, texts)
+        while some := list(islice(folded, _TEXTS_AT_ONCE)):
+            words = f" {_END_OF_TEXT} ".join([*some, ""]).split()
+            chunks.append(np.fromiter(map(word_ids.__getitem__, words), np.int32, len(words)))
+        del word_ids[_END_OF_TEXT]
+
+        ids = np.concatenate(chunks)
+        marks = np.flatnonzero(ids < 0)
+        offsets = np.zeros(len(marks) + 1, np.int64)
+        offsets[1:] = marks - np.arange(len(marks))  # where each text ends once the marks are gone
+        return cls(list(word_ids), Ragged(ids[ids >= 0], offsets))
 
     @property
     def counts(self) -> np.ndarray:

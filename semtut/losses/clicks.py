@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from semtut.losses.cosines import cosine_matrix, unit
+from semtut.losses.cosines import cosine_matrix, normalize
 
 
 def click_loss(
@@ -22,7 +22,7 @@ def click_loss(
         queries: ``[B, L]`` vectors.
         documents: ``[D, L]`` vectors.
         clicked: ``[B]``, the position of each query's clicked document among its candidates.
-        gamma: the softmax's sharpness.
+        gamma: the softmax's scale, which is one over its temperature.
         candidates: ``[B, C]`` rows of ``documents`` for each query; by default, all of them.
         barred: ``[B, C]``, true for a candidate that takes no part in that query's softmax.
 
@@ -30,9 +30,10 @@ def click_loss(
     tensor(0.3133)
     """
     if candidates is None:
-        cosines = cosine_matrix(queries, documents)
+        cosines = cosine_matrix(queries, documents)  # [B, D]
     else:
-        cosines = (unit(queries)[:, None] * F.embedding(candidates, unit(documents))).sum(2)
+        candidate_vectors = F.embedding(candidates, normalize(documents))  # [B, C, L]
+        cosines = (normalize(queries)[:, None] * candidate_vectors).sum(2)  # [B, C]
     logits = gamma * cosines
     if barred is not None:
         logits.masked_fill_(barred, -torch.inf)

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 
-def unit(vectors: Tensor) -> Tensor:
+def normalize(vectors: Tensor) -> Tensor:
     """Scale each row to length one, in at least float32. A zero row stays zero."""
     return F.normalize(vectors.to(torch.promote_types(vectors.dtype, torch.float32)), dim=-1)
 
@@ -17,8 +17,8 @@ def cosine_matrix(left: Tensor, right: Tensor | None = None) -> Tensor:
     tensor([[1.0000, 0.6000],
             [0.6000, 1.0000]])
     """
-    left = unit(left)
-    right = left if right is None else unit(right)
+    left = normalize(left)
+    right = left if right is None else normalize(right)
     if not torch.amp.is_autocast_available(left.device.type):
         return left @ right.T
     with torch.autocast(left.device.type, enabled=False):
@@ -33,4 +33,5 @@ def pair_cosines(vectors: Tensor) -> Tensor:
     """
     size = len(vectors)
     rows, columns = torch.triu_indices(size, size, 1, device=vectors.device)
-    return cosine_matrix(vectors).flatten().index_select(0, columns.add_(rows, alpha=size))
+    places = columns.add_(rows, alpha=size)  # [P], in the flattened [B, B] matrix
+    return cosine_matrix(vectors).flatten().index_select(0, places)

@@ -1,7 +1,8 @@
 """Count the active hinge terms of the triplet loss without listing them.
 
 Everything here is a torch operation whose output shape depends only on the input's shape, so it
-runs on any device and never waits for a value to reach the host.
+runs on any device and never waits for a value to reach the host. It works in place, to save memory;
+``reference.count_smaller`` and ``reference.hinge_counts`` are the plain forms, to be read first.
 """
 
 import torch
@@ -21,12 +22,16 @@ def count_smaller(values: Tensor, ends: Tensor, limits: Tensor, block: int = 1) 
     ``values`` is a permutation of ``0 .. n-1``; ``ends`` and ``limits`` lie in ``0 .. n``. Halving
     stops when it reaches blocks of ``block`` entries, a power of two, and looks through those.
 
+    >>> import torch
+    >>> from semtut.losses.counting import count_smaller
     >>> values = torch.tensor([2, 0, 3, 1])
     >>> count_smaller(values, ends=torch.tensor([3, 4]), limits=torch.tensor([3, 1])).tolist()
     [2, 1]
     """
     n = len(values)
-    keys = torch.cat([values, limits])  # entries and questions travel by the same rule
+    # An entry moves to its next block by the same rule as a question, so they share each tensor.
+    # The values are 0 .. n-1, so a block begins at the position of its own least value.
+    keys = torch.cat([values, limits])  # [n + questions]
     offsets = torch.cat([torch.arange(n, dtype=ends.dtype, device=ends.device), ends])
     counts = torch.zeros_like(keys)
     is_lower = values.new_zeros(n + 1)
@@ -49,15 +54,19 @@ def count_smaller(values: Tensor, ends: Tensor, limits: Tensor, block: int = 1) 
 def _block_size(n: int, device: torch.device) -> int:
     """The size at which looking through a block, for 2n questions, is quicker than halving it."""
     size = _FREE_COMPARISONS.get(device.type, _FREE_ON_AN_ACCELERATOR) // (2 * n)
-    return 2 ** min(size.bit_length() - 1, n.bit_length()) if size >= 16 else 1
+    if size < 16:
+        return 1
+    return 2 ** min(size.bit_length() - 1, n.bit_length())
 
 
 def _count_by_looking(keys: Tensor, offsets: Tensor, n: int, size: int) -> Tensor:
     """For each question, count the smaller entries that are before it in its block."""
-    entries, limits = keys[:n], keys[n:]
+    entries = keys[:n]
+    limits = keys[n:]
     places = (entries & -size).add_(offsets[:n]).long()
-    blocks = keys.new_zeros((n // size + 1) * size).scatter_(0, places, entries).view(-1, size)
-    is_smaller = blocks.index_select(0, limits // size) < limits[:, None]
+    blocks = keys.new_zeros(n // size + 1, size)
+    blocks.view(-1).scatter_(0, places, entries)
+    is_smaller = blocks.index_select(0, limits // size) < limits[:, None]  # [questions, size]
     is_before = torch.arange(size, dtype=keys.dtype, device=keys.device) < offsets[n:, None]
     return is_smaller.logical_and_(is_before).sum(1, dtype=keys.dtype)
 
@@ -78,9 +87,14 @@ def hinge_counts(student: Tensor, teacher: Tensor, margin: float) -> tuple[Tenso
     ends_a = torch.searchsorted(s, raised, out_int32=True)
     ends_b = torch.searchsorted(raised, s, out_int32=True, right=True)
     rank, below, up_to = _ranks(teacher.index_select(0, by_student))
-    questions = torch.cat([ends_a, ends_b]), torch.cat([up_to, below])
-    not_above, clear = count_smaller(rank, *questions, _block_size(len(s), s.device)).view(2, -1)
-    return _unsort(ends_a - not_above, by_student), _unsort(below - clear, by_student)
+
+    ends = torch.cat([ends_a, ends_b])  # [2P]
+    limits = torch.cat([up_to, below])  # [2P]
+    counts = count_smaller(rank, ends, limits, _block_size(len(s), s.device))
+    not_above, far_enough_below = counts.view(2, -1)
+    a = ends_a - not_above
+    b = below - far_enough_below
+    return _unsort(a, by_student), _unsort(b, by_student)
 
 
 def _ranks(scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -101,7 +115,8 @@ def _argsort(scores: Tensor) -> Tensor:
         return scores.argsort(stable=True)
     bits = scores.view(_SAME_WIDTH_INTEGER[scores.dtype])
     integer = torch.iinfo(bits.dtype)
-    keys = bits ^ ((bits >> (integer.bits - 1)) & integer.max)
+    sign = bits >> (integer.bits - 1)  # all ones for a negative number, whose order is reversed
+    keys = bits ^ (sign & integer.max)
     if _RADIX_SORT_FROM // 8 < len(keys) < _RADIX_SORT_FROM:
         keys = torch.cat([keys, keys.new_full((_RADIX_SORT_FROM - len(keys),), integer.max)])
     return keys.argsort(stable=True)[: len(scores)]

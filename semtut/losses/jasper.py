@@ -1,13 +1,13 @@
 """The three distillation losses of Jasper (Zhang, Li, Zeng and Wang, arXiv 2412.19048)."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
 
 from semtut import limits
-from semtut.losses.cosines import cosine_matrix, pair_cosines, unit
+from semtut.losses.cosines import cosine_matrix, normalize, pair_cosines
 from semtut.losses.counting import hinge_counts
 
 MARGIN = 0.015
@@ -31,7 +31,8 @@ def cosine_loss(student: Tensor, teacher: Tensor) -> Tensor:
             f"{student.shape[1]} numbers and the teacher's {teacher.shape[1]}. "
             "The similarity and triplet losses accept any widths."
         )
-    return (1 - (unit(student) * unit(teacher.detach())).sum(1)).sum() / max(len(student), 1)
+    cosines = (normalize(student) * normalize(teacher.detach())).sum(1)  # [B]
+    return (1 - cosines).sum() / max(len(student), 1)
 
 
 def similarity_loss(student: Tensor, teacher: Tensor) -> Tensor:
@@ -45,7 +46,7 @@ def similarity_loss(student: Tensor, teacher: Tensor) -> Tensor:
     tensor(0.5000)
     """
     _check_vectors(student, teacher)
-    gaps = cosine_matrix(student) - cosine_matrix(teacher.detach())
+    gaps = cosine_matrix(student) - cosine_matrix(teacher.detach())  # [B, B]
     return gaps.square().sum() / max(gaps.numel(), 1)
 
 
@@ -70,10 +71,11 @@ def triplet_loss(student: Tensor, teacher: Tensor, margin: float = MARGIN) -> Te
     _check_vectors(student, teacher)
     _check_margin(margin)
     limits.check_limit("The batch", len(student), limits.BATCH)
-    s, t = pair_cosines(student), pair_cosines(teacher.detach())
+    s = pair_cosines(student)  # [P]
+    t = pair_cosines(teacher.detach())  # [P]
     if len(s) < 2:
-        return (s - s).sum()
-    a, b = hinge_counts(s.detach(), t, margin)
+        return (s - s).sum()  # zero, but with a gradient
+    a, b = hinge_counts(s.detach(), t, margin)  # both [P]
     terms = len(s) * (len(s) - 1) / 2
     loss = (((a - b) * s).sum() + margin * a.sum().to(s.dtype)) / terms
     return loss + (t - t).sum().to(s.dtype)  # adds zero, or a teacher's NaN that sorting hid
@@ -84,19 +86,38 @@ def jasper_terms(
     teacher: Tensor,
     weights: Mapping[str, float] = PAPER_WEIGHTS,
     margin: float = MARGIN,
+    heads: Sequence[int] = (),
+    cosine_targets: Tensor | None = None,
 ) -> dict[str, Tensor]:
     """Each loss times its weight, by name. A loss with no weight is not computed.
+
+    A head is a prefix of the student's vectors. As in Jasper's code, the two relational losses are
+    averaged over the whole vector and the heads, and the cosine loss is for the whole vector alone.
+    Only if there is no relational loss does each head get a cosine loss instead.
 
     >>> jasper_terms(torch.eye(2), torch.ones(2, 5), {"similarity": 200})
     {'similarity': tensor(100.0000)}
     """
     check_settings(weights, margin)
-    losses = {
-        "cosine": lambda: cosine_loss(student, teacher),
-        "similarity": lambda: similarity_loss(student, teacher),
-        "triplet": lambda: triplet_loss(student, teacher, margin),
-    }
-    return {name: weight * losses[name]() for name, weight in weights.items() if weight}
+    if cosine_targets is None:
+        cosine_targets = teacher
+    cosine_weight = weights.get("cosine", 0)
+    similarity_weight = weights.get("similarity", 0) / (1 + len(heads))
+    triplet_weight = weights.get("triplet", 0) / (1 + len(heads))
+    is_relational = similarity_weight > 0 or triplet_weight > 0
+
+    terms = {}
+    for head in (None, *heads):
+        suffix = "" if head is None else f"@{head}"
+        vectors = student if head is None else student[:, :head]
+        if cosine_weight and (head is None or not is_relational):
+            targets = cosine_targets if head is None else cosine_targets[:, :head]
+            terms[f"cosine{suffix}"] = cosine_weight * cosine_loss(vectors, targets)
+        if similarity_weight:
+            terms[f"similarity{suffix}"] = similarity_weight * similarity_loss(vectors, teacher)
+        if triplet_weight:
+            terms[f"triplet{suffix}"] = triplet_weight * triplet_loss(vectors, teacher, margin)
+    return terms
 
 
 def jasper_loss(
@@ -110,7 +131,8 @@ def jasper_loss(
     >>> jasper_loss(torch.eye(2), torch.ones(2, 5), {"similarity": 200, "triplet": 20})
     tensor(100.0000)
     """
-    return torch.stack(list(jasper_terms(student, teacher, weights, margin).values())).sum()
+    terms = jasper_terms(student, teacher, weights, margin)
+    return torch.stack(list(terms.values())).sum()
 
 
 def check_settings(weights: Mapping[str, float], margin: float) -> None:

@@ -1,1 +1,1 @@
-"""What is trained."""
+"""The torch models: towers, their conversions, and loading and running any model."""

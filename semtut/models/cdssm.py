@@ -1,38 +1,34 @@
 """A CDSSM-family model: raw text in, unit vectors out."""
 
-import json
 import math
 from bisect import bisect
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from semtut.checks import check_count, check_positive
-from semtut.data.texts import as_texts
+from semtut.checks import as_texts, check_count, check_positive
 from semtut.devices import large_empty
+from semtut.formats.architecture import Architecture
+from semtut.formats.saved_tower import SavedTower
+from semtut.formats.storage import StrPath, saving_model
 from semtut.hashing.batches import pack
 from semtut.hashing.vocabulary import WordHasher
-from semtut.losses.cosines import cosine_matrix, unit
-from semtut.models.architecture import Architecture
+from semtut.hashing.words import Corpus
+from semtut.losses.cosines import cosine_matrix, normalize
 from semtut.models.tower import Tower
-from semtut.storage import StrPath, new_folder, read_manifest, write_manifest
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
 Role = Literal["query", "document"]
+Prompts = dict[str, str]  # for each role, the text that goes before its inputs
 Texts = str | Iterable[str]
-_WEIGHTS, _VOCABULARY = "model.safetensors", "vocabulary.json"
 _CHARACTERS_AT_ONCE = 2**19
 
 
@@ -44,9 +40,12 @@ class CDSSM(nn.Module):
 
     Args:
         ngrams: the vocabulary, such as ``WordHasher.fit(texts).ngrams``.
-        architecture: the model's shape; by default the paper's.
-        gamma: the sharpness of the softmax in training.
+        architecture: the model's layers and sizes; by default the paper's.
+        gamma: the softmax's scale in training, which is one over its temperature.
+        prompts: text that :meth:`encode` puts before each ``"query"`` and each ``"document"``.
 
+    >>> from semtut import CDSSM
+    >>> from semtut.hashing import WordHasher
     >>> model = CDSSM(WordHasher.fit(["a small dog"]).ngrams)
     >>> queries, document = model.encode_query(["dog", "dogs"]), model.encode_document("a dog")
     >>> queries.shape, model.similarity(queries, document).shape
@@ -59,19 +58,39 @@ class CDSSM(nn.Module):
     """
 
     def __init__(
-        self, ngrams: Iterable[str], architecture: Architecture | None = None, gamma: float = 10.0
+        self,
+        ngrams: Iterable[str],
+        architecture: Architecture | None = None,
+        gamma: float = 10.0,
+        prompts: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__()
         check_positive("gamma", gamma)
-        self.architecture = a = architecture or Architecture()
-        self.hasher = WordHasher(list(ngrams), a.ngram_sizes, a.whole_words, a.repair)
-        towers = [Tower(a, len(self.hasher)) for _ in range(1 if a.shared else 2)]
-        self.towers = nn.ModuleList(towers)
+        architecture = architecture or Architecture()
+        self.architecture = architecture
+        self.prompts: Prompts = {"query": "", "document": "", **(prompts or {})}
+        self.name_or_path = ""  # the folder that it was loaded from, if any
+        self.hasher = WordHasher(
+            list(ngrams), architecture.ngram_sizes, architecture.whole_words, architecture.repair
+        )
+        count = 1 if architecture.shared else 2
+        self.towers = nn.ModuleList(Tower(architecture, len(self.hasher)) for _ in range(count))
         self.log_gamma = nn.Parameter(torch.tensor(math.log(gamma)), requires_grad=False)
+
+    @classmethod
+    def for_corpus(cls, corpus: Corpus, architecture: Architecture, gamma: float = 10.0) -> "CDSSM":
+        """A model with random weights, whose vocabulary is learned from ``corpus``."""
+        sizes = architecture.ngram_sizes
+        hasher = WordHasher.fit(
+            corpus, sizes, architecture.whole_words, architecture.vocabulary_size
+        )
+        if not hasher.ngrams:
+            raise ValueError(f"The texts hold no letter n-grams of sizes {sizes}.")
+        return cls(hasher.ngrams, architecture, gamma)
 
     @property
     def gamma(self) -> float:
-        """The softmax's sharpness. It is stored as a logarithm, so learning keeps it positive."""
+        """The softmax's scale. It is stored as a logarithm, so learning keeps it positive."""
         return self.log_gamma.exp().item()
 
     @property
@@ -83,14 +102,15 @@ class CDSSM(nn.Module):
         return cast(Tower, self.towers[{"query": 0, "document": -1}[role]])
 
     def forward(self, texts: Iterable[str], role: Role = "document") -> Tensor:
-        """One batch's vectors y, before they are scaled to length one."""
-        return self.tower(role)(pack(texts, self.hasher, self.device))
+        """One batch's vectors y, before they are scaled to length one. It adds no prompt."""
+        return self.tower(role)(pack(texts, self.hasher))
 
     def encode(
         self,
         texts: Texts,
         *,
         role: Role = "document",
+        prompt: str | None = None,
         convert_to_tensor: bool = False,
         truncate_dim: int | None = None,
         normalize_embeddings: bool = True,
@@ -101,20 +121,30 @@ class CDSSM(nn.Module):
 
         ``truncate_dim`` keeps only the first so many numbers, which chooses a short-vector head.
         The result is a NumPy array unless ``convert_to_tensor`` is set. Batches are sized by the
-        amount of text, and hold at most ``batch_size`` texts if that is given.
+        amount of text, and hold at most ``batch_size`` texts if that is given. ``prompt`` takes
+        the place of the model's own prompt for the role.
         """
-        batch = [texts] if isinstance(texts, str) else as_texts(texts)
         for name, count in (("batch_size", batch_size), ("truncate_dim", truncate_dim)):
             if count is not None:
                 check_count(name, count)
-        width = min(truncate_dim or math.inf, self.architecture.output_width)
-        device = self.device if convert_to_tensor else "cpu"
-        vectors = large_empty(len(batch), int(width), device)
+        is_single = isinstance(texts, str)
+        inputs = [texts] if isinstance(texts, str) else as_texts(texts)
+        inputs = with_prompt(self.prompts[role] if prompt is None else prompt, inputs)
+
+        width = self.architecture.output_width
+        if truncate_dim is not None:
+            width = min(width, truncate_dim)
+        vectors = large_empty(len(inputs), width, self.device if convert_to_tensor else "cpu")
+        batches: Iterable[slice] = _batches(inputs, batch_size)
+        if show_progress_bar:
+            batches = tqdm(list(batches), desc="Encoding", unit="batch")
         with torch.no_grad():
-            for part in _batches(batch, batch_size, bool(show_progress_bar)):
-                found = self(batch[part], role)[:, :truncate_dim]
-                vectors[part] = unit(found) if normalize_embeddings else found
-        vectors = vectors[0] if isinstance(texts, str) else vectors
+            for rows in batches:
+                found = self(inputs[rows], role)[:, :width]
+                vectors[rows] = normalize(found) if normalize_embeddings else found
+
+        if is_single:
+            vectors = vectors[0]
         return vectors if convert_to_tensor else vectors.numpy()
 
     def encode_query(self, texts: Texts, **options: Any) -> Any:
@@ -127,7 +157,9 @@ class CDSSM(nn.Module):
 
     def similarity(self, first: np.ndarray | Tensor, second: np.ndarray | Tensor) -> Tensor:
         """Equation 4: the cosine of each vector in ``first`` with each in ``second``."""
-        return cosine_matrix(*(torch.atleast_2d(torch.as_tensor(v)) for v in (first, second)))
+        left = torch.atleast_2d(torch.as_tensor(first))
+        right = torch.atleast_2d(torch.as_tensor(second))
+        return cosine_matrix(left, right)
 
     def to_sentence_transformer(self) -> "SentenceTransformer":
         """This model, with the same weights, for sentence-transformers' evaluators and trainer."""
@@ -138,49 +170,71 @@ class CDSSM(nn.Module):
     def round_tables(self) -> None:
         """Round the tables to values that 16 bits can hold, so that they save at half the size."""
         for tower in self.towers:
-            tower.get_parameter("table").data.copy_(tower.get_parameter("table").half())
+            table = tower.get_parameter("table").data
+            rounded = table.half()
+            if rounded.sum(dtype=torch.float32).isfinite():  # 16 bits hold no more than 65,504
+                table.copy_(rounded)
 
     def save(self, out: StrPath, overwrite: bool = False) -> None:
         """Save as safetensors and JSON, for :func:`semtut.load`."""
-        with new_folder(out, overwrite) as folder:
+        with saving_model(out, overwrite) as folder:
             self.write(folder)
 
     def write(self, folder: Path) -> None:
-        """Write the model's files into an existing folder."""
-        save_file({name: _compact(w) for name, w in self.state_dict().items()}, folder / _WEIGHTS)
-        (folder / _VOCABULARY).write_text(json.dumps(self.hasher.ngrams), encoding="utf-8")
-        write_manifest(folder, "cdssm", architecture=asdict(self.architecture))
+        """Write the model's files into a folder that exists."""
+        check_finite_weights(self)
+        weights = {name: _compact(weight) for name, weight in self.state_dict().items()}
+        SavedTower(self.architecture, self.hasher.ngrams, weights, self.prompts).write(folder)
 
     @classmethod
     def read(cls, folder: Path) -> "CDSSM":
         """Read what :meth:`write` wrote."""
-        manifest = read_manifest(folder)
+        saved = SavedTower.read(folder)
+        with torch.device("meta"):  # which spares drawing random weights
+            model = cls(saved.ngrams, saved.architecture, prompts=saved.prompts)
+        weights = {name: torch.from_numpy(array).float() for name, array in saved.weights.items()}
         try:
-            ngrams = json.loads((folder / _VOCABULARY).read_bytes())
-            with torch.device("meta"):
-                model = cls(ngrams, Architecture(**manifest["architecture"]))
-            model.load_state_dict(load_file(folder / _WEIGHTS), assign=True)
-        except (FileNotFoundError, KeyError, RuntimeError, SafetensorError, ValueError) as error:
+            model.load_state_dict(weights, assign=True)
+        except RuntimeError as error:
             raise ValueError(f"The model in {folder} is incomplete or damaged: {error}") from error
-        return model.float()
+        model.name_or_path = str(folder.resolve())
+        return model
 
 
-def _compact(weight: Tensor) -> Tensor:
+def with_prompt(prompt: str, texts: list[str]) -> list[str]:
+    if not prompt:
+        return texts
+    return [prompt + text for text in texts]
+
+
+def describe_prompts(whose: str, prompts: Mapping[Role, str] | Prompts) -> list[str]:
+    """A note for a report, or none if there are no prompts."""
+    given = [f"{prompt!r} before each {role}" for role, prompt in prompts.items() if prompt]
+    return [f"{whose} prompts: {', and '.join(given)}."] if given else []
+
+
+def check_finite_weights(model: nn.Module) -> None:
+    for name, weight in model.named_parameters():
+        if not weight.detach().sum(dtype=torch.float32).isfinite():
+            raise FloatingPointError(f"The weight {name} has NaN or infinite values.")
+
+
+def _compact(weight: Tensor) -> np.ndarray:
     """The weight in 16 bits, if that loses nothing."""
+    weight = weight.float().contiguous()
     half = weight.half()
-    return half if torch.equal(half.float(), weight) else weight
+    if torch.equal(half.float(), weight):
+        return half.numpy(force=True)
+    return weight.numpy(force=True)
 
 
-def _batches(texts: list[str], most: int | None, progress: bool) -> Iterator[slice]:
+def _batches(texts: list[str], max_size: int | None) -> Iterator[slice]:
     """Slices that each hold a bounded amount of text."""
     ends = list(accumulate(len(text) + 16 for text in texts))  # an empty text has a vector too
     start = 0
-    with tqdm(total=len(texts), desc="Encoding", unit="text") if progress else nullcontext() as bar:
-        while start < len(texts):
-            stop = min(
-                bisect(ends, ends[start] + _CHARACTERS_AT_ONCE), start + (most or len(texts))
-            )
-            yield slice(start, stop)
-            if bar is not None:
-                bar.update(stop - start)
-            start = stop
+    while start < len(texts):
+        stop = bisect(ends, ends[start] + _CHARACTERS_AT_ONCE)
+        if max_size is not None:
+            stop = min(stop, start + max_size)
+        yield slice(start, stop)
+        start = stop

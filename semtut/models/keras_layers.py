@@ -22,7 +22,10 @@ if keras.backend.backend() != "torch":
         "Set KERAS_BACKEND=torch before importing Keras."
     )
 
-PADDING, UNKNOWN, FIRST_NGRAM = 0, 1, 2  # the meanings of an input's ids
+# The meanings of an input's ids.
+PADDING = 0
+UNKNOWN = 1
+FIRST_NGRAM = 2
 register = keras.saving.register_keras_serializable("semtut")
 
 
@@ -36,7 +39,8 @@ class WindowConvolution(keras.layers.Layer):
     def __init__(self, ngrams: list[str], architecture: dict[str, Any], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.settings = json.dumps({"ngrams": ngrams, "architecture": architecture})
-        self.window, self.width = architecture["window"], architecture["width"]
+        self.window = architecture["window"]
+        self.width = architecture["width"]
         self.table = self.add_weight((len(ngrams), self.window * self.width), "zeros", name="table")
         self.bias = (
             self.add_weight((self.width,), "zeros", name="bias") if architecture["bias"] else 0
@@ -44,7 +48,8 @@ class WindowConvolution(keras.layers.Layer):
 
     def call(self, ids: torch.Tensor) -> Any:
         real = ids[:, :, 0] != PADDING  # most of a batch is padding, so work without it
-        known = (ids := ids[real].long()) >= FIRST_NGRAM
+        ids = ids[real].long()  # [positions, n-grams]
+        known = ids >= FIRST_NGRAM
         words = reduce_bags(self.table.value, _bags(ids[known] - FIRST_NGRAM, known), "sum")
         positions = torch.arange(len(words), device=ids.device)
         sums, _ = add_windows(words, _bags(positions, real), self.window)
@@ -64,7 +69,14 @@ def _bags(items: torch.Tensor, used: torch.Tensor) -> Bags:
 
 @register
 class MaskedPooling(keras.layers.Layer):
-    """The maximum or the mean over a text's own words, and never over the padding after them."""
+    """The maximum or the mean over a text's own words, and never over the padding after them.
+
+    >>> import torch
+    >>> from semtut.models.keras_layers import MaskedPooling
+    >>> features, ids = torch.tensor([[[-1.0], [9.0]]]), torch.tensor([[[2], [0]]])
+    >>> MaskedPooling("max")(features, ids).item()
+    -1.0
+    """
 
     def __init__(self, pooling: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)

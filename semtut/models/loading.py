@@ -1,33 +1,65 @@
 """Open any saved model."""
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
-import torch
-
-from semtut.devices import choose_device
+from semtut.devices import Device, choose_device
+from semtut.formats.manifest import MANIFEST, read_manifest
+from semtut.formats.storage import StrPath, model_folder
 from semtut.models.cdssm import CDSSM
-from semtut.storage import MANIFEST, StrPath, read_manifest
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
 
+Model: TypeAlias = "CDSSM | SentenceTransformer"
 
-def load(model: StrPath, device: str | torch.device | None = None) -> "CDSSM | SentenceTransformer":
+
+def load(model: StrPath, device: Device | None = None) -> Model:
     """Open a folder that semtut saved, or any sentence-transformers model, in float32.
 
     No code from the folder is run. The device is by default a GPU, if there is one.
 
-    >>> CDSSM(["#a#"]).save("tiny")
-    >>> load("tiny").encode("a").shape
+    >>> import semtut
+    >>> semtut.CDSSM(["#a#"]).save("tiny")
+    >>> semtut.load("tiny").encode("a").shape
     (128,)
     """
-    folder, device = Path(model).expanduser(), choose_device(device)
+    folder = model_folder(model)
+    device = choose_device(device)
     kind = read_manifest(folder)["format"] if (folder / MANIFEST).exists() else None
     if kind == "teacher-store":
         raise ValueError(f"{model} holds a teacher's vectors, not a model.")
     if kind == "cdssm":
-        return CDSSM.read(folder).to(device)
+        tower = CDSSM.read(folder).to(device)
+        if (folder / "modules.json").exists():
+            return _with_saved_settings(tower, folder)
+        return tower
     from semtut.models.transformer import open_transformer  # takes seconds to import
 
     return open_transformer(model, device)
+
+
+def _with_saved_settings(tower: CDSSM, folder: Path) -> Model:
+    """A tower that sentence-transformers saved stays wrapped, if that changes its vectors."""
+    if len(json.loads((folder / "modules.json").read_bytes())) > 1:
+        raise ValueError(
+            f"{folder} holds a tower with other modules after it. Open it with "
+            "SentenceTransformer(folder, trust_remote_code=True), and pass that in."
+        )
+    saved = json.loads((folder / "config_sentence_transformers.json").read_bytes())
+    plain = {
+        "truncate_dim": None,
+        "prompts": tower.prompts,
+        "default_prompt_name": "document" if tower.prompts["document"] else None,
+        "similarity_fn_name": "cosine",
+    }
+    changes = {
+        name: saved[name] for name, value in plain.items() if saved.get(name, value) != value
+    }
+    if not changes:
+        return tower
+    adapted = tower.to_sentence_transformer()
+    for name, value in changes.items():
+        setattr(adapted, name, value)
+    return adapted

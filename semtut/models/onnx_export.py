@@ -14,27 +14,36 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from semtut.data.texts import as_texts
+from semtut.checks import as_texts
+from semtut.data.ragged import Ragged
+from semtut.formats.storage import StrPath, naming_full_disk
 from semtut.hashing.words import Corpus
-from semtut.losses.cosines import unit
-from semtut.models.cdssm import CDSSM, Role
+from semtut.losses.cosines import normalize
+from semtut.models.cdssm import CDSSM, Role, check_finite_weights, with_prompt
 from semtut.models.tower import Tower
-from semtut.storage import StrPath, writing
 
 
-def onnx_inputs(model: CDSSM, texts: Iterable[str]) -> dict[str, np.ndarray]:
+def onnx_inputs(
+    model: CDSSM, texts: Iterable[str], role: Role | None = None
+) -> dict[str, np.ndarray]:
     """The two inputs of an exported model, for some texts. In both, -1 is padding.
 
     ``ngrams`` is ``[distinct words, n-grams]``, and ``words`` is ``[texts, words]`` of rows of it.
+    A model whose two prompts differ needs the texts' ``role``.
 
     >>> onnx_inputs(CDSSM(["#a#", "#b#"]), ["b a b", "a"])["words"].tolist()
     [[0, 1, 0, -1], [1, -1, -1, -1]]
     """
-    corpus = Corpus.of(as_texts(texts))
-    ngrams, words = model.hasher.hash([*corpus.words, ""]), corpus.texts
-    # The spare word and the spare column keep every dimension above zero.
-    padded = (np.pad(r.padded(-1), [(0, 0), (0, 1)], constant_values=-1) for r in (ngrams, words))
-    return dict(zip(["ngrams", "words"], padded, strict=True))
+    if role is None and model.prompts["query"] != model.prompts["document"]:
+        raise ValueError("This model has prompts, so pass role='query' or role='document'.")
+    corpus = Corpus.of(with_prompt(model.prompts[role or "document"], as_texts(texts)))
+    ngrams = model.hasher.hash([*corpus.words, ""])  # with a spare word, so that there is a row
+    return {"ngrams": _padded(ngrams), "words": _padded(corpus.texts)}
+
+
+def _padded(rows: Ragged) -> np.ndarray:
+    """With a spare column, so that the width is never zero."""
+    return np.pad(rows.padded(-1), [(0, 0), (0, 1)], constant_values=-1)
 
 
 def export_onnx(
@@ -55,8 +64,10 @@ def export_onnx(
         )
     path = Path(path).expanduser()
     if path.exists() and not overwrite:
-        raise FileExistsError(f"{path} exists. Pass overwrite=True (--overwrite) to replace it.")
-    example = {k: torch.from_numpy(v) for k, v in onnx_inputs(model, ["a b c", "d"]).items()}
+        raise FileExistsError(f"{path} exists. Pass overwrite=True to replace it.")
+    check_finite_weights(model)
+    arrays = onnx_inputs(model, ["a b c", "d"], role)
+    example = {name: torch.from_numpy(array) for name, array in arrays.items()}
     example["ngrams"] = F.pad(example["ngrams"], (0, 1), value=-1)  # a size of 1 would be fixed
     free = torch.export.Dim.DYNAMIC
     with _quiet_exporter():
@@ -68,7 +79,9 @@ def export_onnx(
             dynamic_shapes=({0: free, 1: free},) * 2,
             verbose=False,
         )
-    with writing(path), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # its stack traces hold this machine's paths
+    with naming_full_disk(path), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         program.save(Path(scratch, path.name), external_data=False)
         Path(scratch, path.name).replace(path)
 
@@ -94,18 +107,28 @@ class _PaddedTower(nn.Module):
         self.tower = tower
 
     def forward(self, ngrams: Tensor, words: Tensor) -> Tensor:
-        tower, shape = self.tower, self.tower.architecture
-        real = (words >= 0)[:, :, None]
-        sums = (F.embedding(ngrams.clamp(min=0), tower.table) * (ngrams >= 0)[:, :, None]).sum(1)
-        slots = F.pad(
-            F.embedding(words.clamp(min=0), sums) * real, (0, 0, *[shape.window // 2] * 2)
-        )
+        tower = self.tower
+        window = tower.architecture.window
+        rows = F.embedding(
+            ngrams.clamp(min=0), tower.table
+        )  # [distinct words, n-grams, window * K]
+        word_sums = (rows * (ngrams >= 0)[:, :, None]).sum(1)
+
+        is_word = (words >= 0)[:, :, None]  # [B, words, 1]
+        by_position = F.embedding(words.clamp(min=0), word_sums) * is_word
+        padded = F.pad(by_position, (0, 0, window // 2, window // 2))
+        slots = padded.chunk(window, dim=2)  # each [B, words + window - 1, K]
         length = words.shape[1]
-        h: Any = sum(s[:, i : i + length] for i, s in enumerate(slots.chunk(shape.window, dim=2)))
-        h = h if tower.bias is None else h + tower.bias
-        h = torch.tanh(h) if shape.tanh else h
-        if shape.pooling == "max":
-            v = torch.where(real.any(1), torch.where(real, h, -torch.inf).amax(1), 0.0)
+        features = slots[0][:, :length]
+        for slot in range(1, window):
+            features = features + slots[slot][:, slot : slot + length]
+        if tower.bias is not None:
+            features = features + tower.bias
+        features = tower.activation(features)  # [B, words, K]
+
+        if tower.architecture.pooling == "max":
+            peaks = torch.where(is_word, features, -torch.inf).amax(1)
+            pooled = torch.where(is_word.any(1), peaks, 0.0)
         else:
-            v = (h * real).sum(1) / real.sum(1).clamp(min=1)
-        return unit(tower.finish(v))
+            pooled = (features * is_word).sum(1) / is_word.sum(1).clamp(min=1)
+        return normalize(tower.head(pooled))

@@ -6,77 +6,98 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from semtut.hashing.batches import Bags, Packed
-from semtut.models.architecture import Architecture
+from semtut.devices import to_device
+from semtut.formats.architecture import Architecture
+from semtut.hashing.batches import Bags, PackedBatch
 
 
 class Tower(nn.Module):
-    """Maps packed texts to vectors.
+    """Maps B packed texts to their vectors. ``reference.tower`` is the literal form.
 
     ``table`` is the convolution matrix, laid out by n-gram: row ``g`` holds, one after another,
     the K numbers that n-gram ``g`` adds when its word is in each slot of the window.
+
+    >>> import semtut
+    >>> from semtut.hashing.batches import pack
+    >>> model = semtut.CDSSM(["#a#", "#b#"])
+    >>> model.tower("query")(pack(["a b", "b"], model.hasher)).shape
+    torch.Size([2, 128])
     """
 
     def __init__(self, architecture: Architecture, ngrams: int) -> None:
         super().__init__()
-        self.architecture = a = architecture
-        self.table = nn.Parameter(torch.empty(ngrams, a.window * a.width))
+        self.architecture = architecture
+        width = architecture.width
+        self.table = nn.Parameter(torch.empty(ngrams, architecture.window * width))
         if not self.table.is_meta:  # on that device, which loading uses, normal_ imports a compiler
             nn.init.normal_(self.table, std=0.05)
-        self.bias = nn.Parameter(torch.zeros(a.width)) if a.bias else None
-        self.semantic = nn.Linear(a.width, a.semantic_width, a.bias) if a.semantic_width else None
+        self.bias = nn.Parameter(torch.zeros(width)) if architecture.bias else None
+        self.semantic = None
+        if architecture.semantic_width:
+            self.semantic = nn.Linear(width, architecture.semantic_width, architecture.bias)
+            width = architecture.semantic_width
         self.projection = None
-        if a.projection_width:
-            self.projection = nn.Linear(a.semantic_width or a.width, a.projection_width, bias=False)
+        if architecture.projection_width:
+            self.projection = nn.Linear(width, architecture.projection_width, bias=False)
 
-    def forward(self, batch: Packed) -> Tensor:
-        return self.finish(self.pool(*self.convolve(batch)))
+    def forward(self, batch: PackedBatch) -> Tensor:
+        features, texts = self.convolve(batch)  # [positions, K]
+        pooled = self.pool(features, texts)  # [B, K]
+        return self.head(pooled)  # [B, L]
 
-    def convolve(self, batch: Packed) -> tuple[Tensor, Bags]:
+    def convolve(self, batch: PackedBatch) -> tuple[Tensor, Bags[Tensor]]:
         """The convolution's rows before tanh, and which of those rows make up each text."""
-        if batch.usage is None:
-            table = self.table if torch.is_grad_enabled() else self.table.detach()  # much faster
-            features = reduce_bags(table, batch.words, "sum")
-        else:
-            features = _SumWithSparseGradient.apply(self.table, batch)
+        batch = to_device(batch, self.table.device)
+        if batch.inverted_index is not None:
+            features = _SumWithSparseGradient.apply(self.table, batch)  # [words, window * K]
+        elif torch.is_grad_enabled():
+            features = reduce_bags(self.table, batch.words, "sum")
+        else:  # embedding_bag is much faster for a table that needs no gradient
+            features = reduce_bags(self.table.detach(), batch.words, "sum")
         texts = batch.texts
         if self.architecture.window > 1:  # otherwise a word has the same row wherever it stands
             features, texts = add_windows(features, texts, self.architecture.window)
-        return (features if self.bias is None else features + self.bias), texts
+        if self.bias is not None:
+            features = features + self.bias
+        return features, texts
 
-    def pool(self, features: Tensor, texts: Bags) -> Tensor:
+    def pool(self, features: Tensor, texts: Bags[Tensor]) -> Tensor:
         """The vector v of each text."""
-        squash = torch.tanh if self.architecture.tanh else torch.positive
         if self.architecture.pooling == "max":  # tanh is increasing, so it can wait
-            return squash(reduce_bags(features, texts, "max"))
-        return reduce_bags(squash(features), texts, "mean")
+            return self.activation(reduce_bags(features, texts, "max"))
+        return reduce_bags(self.activation(features), texts, "mean")
 
-    def finish(self, v: Tensor) -> Tensor:
+    def activation(self, features: Tensor) -> Tensor:
+        return torch.tanh(features) if self.architecture.tanh else features
+
+    def head(self, pooled: Tensor) -> Tensor:
         """The layers after the pooling."""
-        y = v if self.semantic is None else torch.tanh(self.semantic(v))
-        return y if self.projection is None else self.projection(y)
+        vectors = pooled
+        if self.semantic is not None:
+            vectors = torch.tanh(self.semantic(vectors))
+        if self.projection is not None:
+            vectors = self.projection(vectors)
+        return vectors
 
 
-def reduce_bags(rows: Tensor, bags: Bags, mode: str) -> Tensor:
+def reduce_bags(rows: Tensor, bags: Bags[Tensor], mode: str) -> Tensor:
     """The sum, mean or maximum of each bag's rows. An empty bag gives zeros."""
     return F.embedding_bag(bags.items, rows, bags.offsets, mode=mode, include_last_offset=True)
 
 
-def add_windows(words: Tensor, texts: Bags, window: int) -> tuple[Tensor, Bags]:
+def add_windows(words: Tensor, texts: Bags[Tensor], window: int) -> tuple[Tensor, Bags[Tensor]]:
     """At each position, add up what the word in each slot of the window contributes."""
     positions = torch.arange(len(texts.items), device=words.device)
-    owners = torch.bucketize(positions, texts.offsets, right=True)
+    text_of = torch.bucketize(positions, texts.offsets, right=True)  # [positions]
     slots = torch.arange(window, device=words.device)
-    wanted = positions[:, None] + slots - window // 2
+    wanted = positions[:, None] + slots - window // 2  # [positions, window]
     neighbours = wanted.clamp(0, len(positions) - 1)
-    inside = (neighbours == wanted) & (owners[neighbours] == owners[:, None])
-    slices = words.view(len(words) * window, words.shape[1] // window)
-    sums = F.embedding_bag(
-        texts.items[neighbours] * window + slots,
-        slices,
-        mode="sum",
-        per_sample_weights=inside.to(words.dtype),
-    )
+    is_inside = (neighbours == wanted) & (text_of[neighbours] == text_of[:, None])
+
+    slices = words.view(len(words) * window, words.shape[1] // window)  # [words * window, K]
+    slice_ids = texts.items[neighbours] * window + slots  # [positions, window]
+    weights = is_inside.to(words.dtype)  # zero for a slot beyond the text's ends
+    sums = F.embedding_bag(slice_ids, slices, mode="sum", per_sample_weights=weights)
     return sums, Bags(positions, texts.offsets)
 
 
@@ -84,13 +105,15 @@ class _SumWithSparseGradient(torch.autograd.Function):
     """Sum each word's rows of the table. Backward is the same sum with the roles exchanged."""
 
     @staticmethod
-    def forward(ctx: Any, table: Tensor, batch: Packed) -> Tensor:
-        ctx.usage, ctx.shape = batch.usage, table.shape
+    def forward(ctx: Any, table: Tensor, batch: PackedBatch[Tensor]) -> Tensor:
+        ctx.inverted_index = batch.inverted_index
+        ctx.shape = table.shape
         return reduce_bags(table.detach(), batch.words, "sum")
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        rows = reduce_bags(gradients[0].contiguous(), ctx.usage.words, "sum")
-        indices = ctx.usage.ngrams[None].clone()  # autograd copies a gradient that it cannot own
+        ngrams, words = ctx.inverted_index
+        rows = reduce_bags(gradients[0].contiguous(), words, "sum")  # [n-grams used, window * K]
+        indices = ngrams[None].clone()  # autograd copies a gradient that it cannot own
         with torch.sparse.check_sparse_tensor_invariants(False):  # checking would wait for a GPU
             return torch.sparse_coo_tensor(indices, rows, ctx.shape), None

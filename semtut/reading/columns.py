@@ -1,166 +1,287 @@
-"""Find a table's header, and decide which column plays which role."""
+"""Give a table's columns their roles: as the user chose, or by name, or else by position."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
+from numbers import Number
 from typing import Any
 
-from semtut.reading.source import Account, Source
-from semtut.reading.tables import Table
+import numpy as np
 
-Layout = tuple[str, ...]  # the roles that a job can use, in order
+from semtut.reading.evidence import (
+    are_like_labels,
+    is_label_word,
+    is_like_an_id,
+    is_mostly,
+    is_number,
+    may_judge_the_pairs,
+)
+from semtut.reading.source import Source
+from semtut.reading.tables import YES_OR_NO, Table
+
+Roles = dict[str, list[int]]  # the positions of the columns that have each role
+
 _TEXTS = "text sentence document doc passage content contents"
+_OTHER_TEXTS = "context paragraph abstract description productdescription producttitle title"
+# For each role, its names. A later group is looked for only if no column has a name of an earlier.
 NAMES = {
-    role: names.split()
-    for role, names in {
-        "id": "id docid qid pid queryid",
-        "title": "title",
-        "text": f"{_TEXTS} texts sentences body query question",
-        "query": "query question anchor",
-        "document": f"{_TEXTS} positive positives pos answer positivepassages",
-        "negatives": "negative negatives neg hardnegative hardnegatives negativepassages",
-        "first": "sentence1 text1 sentencea texta question1 s1",
-        "second": "sentence2 text2 sentenceb textb question2 s2",
-        "score": "score label similarity similarityscore relevance rel clicked click clicks",
+    role: [group.split() for group in groups]
+    for role, groups in {
+        "id": ["id", "docid documentid corpusid passageid productid docno pid", "qid queryid"],
+        "title": ["title", "producttitle productname"],
+        "text": [
+            f"{_TEXTS} texts sentences documents body context query question",
+            "answer review comment message summary",
+            *_OTHER_TEXTS.split(),
+        ],
+        "query": ["query question anchor", "searchterm searchquery querytext"],
+        "document": [
+            f"{_TEXTS} positive positives pos answer positivepassages",
+            *_OTHER_TEXTS.split(),
+        ],
+        "negatives": ["negative negatives neg hardnegative hardnegatives negativepassages"],
+        "first": ["sentence1 text1 sentencea texta question1 s1"],
+        "second": ["sentence2 text2 sentenceb textb question2 s2"],
+        "score": [
+            "score label similarity similarityscore relevance rel clicked click clicks",
+            "grade relevant isrelevant isduplicate relatednessscore",
+        ],
+        "split": ["split"],
+        "query id": ["queryid qid questionid topicid topic query"],
+        "document id": ["corpusid docid documentid passageid productid docno pid doc document"],
     }.items()
 }
-_ALL_NAMES = {name for names in NAMES.values() for name in names}
-_TITLE_ROWS = 20
-_PHRASE = re.compile(r"\S+\s.*", re.DOTALL)
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|true|false|nan|inf", re.IGNORECASE)
+_ALL_NAMES = {name for groups in NAMES.values() for group in groups for name in group}
+_ROLE_ALIASES = {"first": "query", "second": "document", "label": "score"}
+_MAX_COLUMNS_CHECKED = 1000
 
 
-def key(name: Any) -> str:
+def name_key(name: object) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", str(name).casefold())
 
 
-def is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
+def is_known_name(name: str) -> bool:
+    return len(name) < 40 and name_key(name) in _ALL_NAMES
 
 
-def choose_columns(
-    table: Table, layouts: Sequence[Layout], source: Source, account: Account
-) -> dict[str, list[int]]:
-    """The positions of the columns for each role of the first layout that fits.
+def chosen_columns(source: Source) -> list[str | int]:
+    if isinstance(source.columns, Mapping):
+        return list(source.columns.values())
+    if isinstance(source.columns, str):
+        return [source.columns]
+    return list(source.columns or ())
 
-    It removes the header from ``table``, with any title above it.
-    """
-    if table.may_have_header and source.header is not False:
-        _take_header(table, layouts, source, account)
-    if source.columns is not None:
-        return _by_position(table, [_find(table, column) for column in source.columns], layouts)
-    if table.names is not None:
-        if found := next(filter(None, (_by_name(table.names, one) for one in layouts)), None):
-            if several := [
-                role for role, at in found.items() if len(at) > 1 and role != "negatives"
-            ]:
-                raise _ambiguous(table, f"More than one column could be the {several[0]}")
+
+def named(table: Table, role: str) -> list[int]:
+    """The columns whose names give them this role."""
+    keys = [name_key(name) for name in table.names or ()]
+    if role == "negatives":
+        keys = [key.rstrip("0123456789") for key in keys]
+    for group in NAMES[role]:
+        found = [at for at, key in enumerate(keys) if key in group]
+        if len(found) > 1 and role != "negatives":
+            raise unclear(table, f"More than one column could be the {role}")
+        if found:
             return found
-        if len(table.names) > 1:
-            raise _ambiguous(table, f"Cannot tell which columns hold {_wanted(layouts)}")
-    elif table.may_have_header:
-        _check_nameless(table, layouts, source)
-        account.remarks.append("Found no header, so the first row is data; if not, set header.")
-    return _by_position(table, list(range(_width(table))), layouts)
+    return []
 
 
-def _take_header(table: Table, layouts: Sequence[Layout], source: Source, account: Account) -> None:
-    asked = {key(column) for column in source.columns or () if isinstance(column, str)}
-    for number, row in enumerate(table.rows[:_TITLE_ROWS]):
-        if asked:
-            is_header = asked <= set(map(key, row))
-        else:
-            known = [key(cell) in _ALL_NAMES for cell in row if not is_blank(cell)]
-            is_header = any(_by_name(row, one) for one in layouts) or (
-                len(known) > 1 and all(known)
+def document_roles(table: Table, source: Source, needs_id: bool = False) -> Roles:
+    """The ``text`` of a document, which may be several columns, and any ``title`` and ``id``."""
+    if isinstance(source.columns, Mapping):
+        roles = _mapped(table, source.columns, ["text"], ["id", "title"])
+    elif source.columns is not None:
+        roles = {"text": [_find(table, column) for column in chosen_columns(source)]}
+    elif table.width == 1:
+        roles = {"text": [0]}
+    elif table.names is not None:
+        roles = {"title": named(table, "title"), "text": named(table, "text")}
+        if roles["title"] == roles["text"]:
+            del roles["title"]
+    elif table.width == 2 and (needs_id or is_mostly(is_like_an_id, table.sample(0))):
+        roles = {"id": [0], "text": [1]}
+    elif table.width == 3 and needs_id:
+        roles = {"id": [0], "title": [1], "text": [2]}
+    else:
+        roles = {"text": []}
+    roles = {"id": roles.get("id") or named(table, "id")} | roles
+    if not roles["text"]:
+        raise unclear(table, "Cannot tell which column holds the text")
+    if needs_id and not roles["id"]:
+        raise unclear(table, "Cannot tell which column holds the id")
+    return {role: places for role, places in roles.items() if places}
+
+
+def pair_roles(table: Table, source: Source) -> Roles:
+    """A ``query`` and a ``document``, with a ``score`` or some ``negatives`` if there are any."""
+    if isinstance(source.columns, Mapping):
+        roles = _mapped(table, source.columns, ["query", "document"], ["negatives", "score"])
+    elif source.columns is not None:
+        places = [_find(table, column) for column in chosen_columns(source)]
+        roles = _pair_by_position(table, places, source)
+    elif table.names is not None:
+        roles = _pair_by_name(table)
+    else:
+        _check_nameless(table)
+        roles = _pair_by_position(table, list(range(table.width)), source)
+    if "score" in roles and "negatives" in roles:
+        raise unclear(table, "A row can have a score or negatives, but not both")
+    return roles
+
+
+def judgement_roles(table: Table, source: Source) -> Roles:
+    """By name, or else in the order of BEIR's three columns or of TREC's four."""
+    layout = ["query id", "document id", "score"]
+    if source.columns is not None:
+        places = [[_find(table, column)] for column in chosen_columns(source)]
+    else:
+        places = [named(table, role) for role in layout]
+        if not all(places) and (table.width == 3 or (table.width == 4 and table.names is None)):
+            if places[0] not in ([], [0]) or places[1] not in ([], [1]):
+                raise unclear(table, "Cannot tell which columns hold the two ids and the grade")
+            places = [[0], [table.width - 2], [table.width - 1]]
+    if len(places) != 3 or not all(places):
+        raise unclear(table, "Judgements need a query's id, a document's id and a grade")
+    return dict(zip(layout, places, strict=True))
+
+
+def describe(table: Table, roles: Roles) -> str:
+    """Which column took which role, and which were left unused."""
+    parts = [f"{role} = {_listed(table, places)}" for role, places in roles.items()]
+    unused = _unused(table, roles)
+    return f"Columns: {'; '.join(parts)}." + (
+        f" Unused: {_listed(table, unused)}." if unused else ""
+    )
+
+
+def unclear(table: Table, problem: str) -> ValueError:
+    """An error that shows the columns, and how to choose among them."""
+    shown = table.names or [next(iter(table.sample(at)), "") for at in range(min(table.width, 30))]
+    listed = ", ".join(f"{at}: {cell!r:.40}" for at, cell in enumerate(shown[:30], start=1))
+    advice = "Choose by name or number with --columns, or semtut.Source(data, columns=[...])."
+    if table.width == 1 and table.is_text:
+        advice = "If its lines have columns, name the mark between them with --delimiter."
+    elif table.is_text and table.names is not None:
+        advice += " If that first row is data, pass --no-header."
+    elif any(map(_holds_objects, (table.sample(at)[:1] for at in range(min(table.width, 30))))):
+        advice = f"Texts in nested objects are not read: flatten them to one row each. {advice}"
+    return ValueError(f"{problem}. The columns are {listed}. {advice}")
+
+
+def _pair_by_name(table: Table) -> Roles:
+    roles = {"query": named(table, "first"), "document": named(table, "second")}
+    are_sentences = all(roles.values())
+    if not are_sentences:
+        roles = {"query": named(table, "query"), "document": named(table, "document")}
+    if not all(roles.values()):
+        raise unclear(table, "Cannot tell which columns hold the query and the document")
+    for role in ("negatives", "score"):
+        if places := named(table, role):
+            roles[role] = places
+    if are_sentences and "score" in roles:
+        return roles
+
+    queries, documents = table.sample(roles["query"][0]), table.sample(roles["document"][0])
+    if is_mostly(lambda cell: str(cell).isdecimal(), queries) and is_mostly(
+        is_like_an_id, documents
+    ):
+        raise unclear(table, "The queries and the documents may be ids and not texts")
+    for at in _unused(table, roles | {"split": named(table, "split")})[:_MAX_COLUMNS_CHECKED]:
+        if may_judge_the_pairs(table, at, roles):
+            raise unclear(
+                table,
+                f"The column {table.label(at)} may say which documents are relevant and which are "
+                "not. List it after the query and the document to use it, or leave it out",
             )
-        if is_header or (source.header and _filled(row) >= _width(table)):
-            table.names, table.rows = list(row), table.rows[number + 1 :]
-            account.read -= 1
-            account.skip("above the header", number)
-            return
+    return roles
 
 
-def _by_name(names: Sequence[str], layout: Layout) -> dict[str, list[int]] | None:
-    keys = [re.sub(r"(?<=^negative)\d+$", "", key(name)) for name in names]
-    found = {role: [at for at, name in enumerate(keys) if name in NAMES[role]] for role in layout}
-    return found if all(found.values()) else None
+def _pair_by_position(table: Table, places: list[int], source: Source) -> Roles:
+    if len(places) < 2:
+        raise unclear(table, "Cannot tell which columns hold the query and the document")
+    query, document, *others = places
+    roles = {"query": [query], "document": [document]}
+    if len(others) == 1:
+        is_named_so = table.names is not None and _has_name_of(table.names[others[0]], "score")
+        stands_out = _holds_scores(table, others[0]) and not _holds_scores(table, document)
+        if source.labels or is_named_so or stands_out:
+            return roles | {"score": others}
+    for at in others[:3]:
+        if are_like_labels(table.sample(at)) and not are_like_labels(table.sample(document)):
+            raise ValueError(
+                f"The values of {table.label(at)}, such as {table.sample(at)[0]!r}, look like "
+                "labels and not like documents. Give each a grade with --labels WORD=GRADE,... "
+                "(labels={...}), or name the column's role with --columns query=A,document=B,"
+                "score=C or negatives=C (columns={...})."
+            )
+    return roles | {"negatives": others} if others else roles
 
 
-def _by_position(
-    table: Table, places: list[int], layouts: Sequence[Layout]
-) -> dict[str, list[int]]:
-    """With no names to go by, a last column of numbers is a score; other extras are negatives."""
-    numeric = _mostly(_NUMBER, table, places[-1])
-    for layout in layouts:
-        takes_extras = layout[-1] == "negatives" and not table.may_have_header
-        fits = len(places) == len(layout) or (takes_extras and len(places) > len(layout))
-        if fits and (len(layout) < 3 or numeric == (layout[-1] == "score")):
-            roles = {role: [at] for role, at in zip(layout, places, strict=False)}
-            return roles | {layout[-1]: places[len(layout) - 1 :]}
-    raise _ambiguous(table, f"Cannot tell which columns hold {_wanted(layouts)}")
-
-
-def _check_nameless(table: Table, layouts: Sequence[Layout], source: Source) -> None:
+def _check_nameless(table: Table) -> None:
     """Refuse to go by position where that would probably give columns the wrong roles."""
-    width = _width(table)
-    if width > 1 and layouts[-1][0] != "id" and _mostly(_NUMBER, table, 0):
-        raise _ambiguous(table, "The first column holds numbers, which may be ids and not texts")
-    first = next(row for row in table.rows if _filled(row) >= width)
-    like_names = width > 2 and all(re.fullmatch(r"\s*[^\W\d]\w*\s*", c) for c in first[:width])
-    if like_names and source.header is None and _mostly(_PHRASE, table, width - 1):
-        raise _ambiguous(table, "The first row may be a header (if not, pass --no-header)")
+    if table.is_text and table.width > 3:
+        raise unclear(table, "Cannot tell which columns hold the query and the document")
+    for at in range(min(table.width, 2)):
+        cells = table.sample(at)
+        if table.is_text:
+            holds_ids = is_mostly(is_like_an_id, cells)
+        else:
+            holds_ids = at == 0 and is_mostly(lambda cell: isinstance(cell, int), cells)
+        holds_labels = at == 0 and len(cells) > 1 and all(map(is_label_word, cells))
+        if table.width > 1 and (holds_ids or (table.is_text and holds_labels)):
+            raise unclear(
+                table, f"The cells of column {at + 1} may be ids or labels, and not texts"
+            )
 
 
-def _mostly(pattern: re.Pattern[str], table: Table, column: int) -> bool:
-    cells = (row[column] for row in table.rows[:1000] if len(row) > column)
-    filled = [str(cell).strip() for cell in cells if not is_blank(cell)]
-    return 2 * sum(pattern.fullmatch(cell) is not None for cell in filled) > len(filled)
+def _has_name_of(name: str, role: str) -> bool:
+    return any(name_key(name) in group for group in NAMES[role])
+
+
+def _holds_scores(table: Table, at: int) -> bool:
+    """In a file, by their spelling. In memory, a string of digits stays a text."""
+
+    def is_score(cell: object) -> bool:
+        if not isinstance(cell, str):
+            return isinstance(cell, Number | np.bool_)
+        return is_number(cell) if table.is_text else cell.lower() in YES_OR_NO
+
+    return is_mostly(is_score, table.sample(at))
+
+
+def _holds_objects(cells: list[Any]) -> bool:
+    """Whether any cell is a dictionary, or a list that begins with one."""
+    firsts = [cell[0] if isinstance(cell, list) and cell else cell for cell in cells]
+    return any(isinstance(first, Mapping) and first for first in firsts)
+
+
+def _mapped(
+    table: Table, columns: Mapping[str, str | int], needed: list[str], optional: list[str]
+) -> Roles:
+    roles = {_ROLE_ALIASES.get(role, role): [_find(table, at)] for role, at in columns.items()}
+    if not set(needed) <= set(roles) <= {*needed, *optional}:
+        raise ValueError(
+            f"Here columns needs the roles {needed}, and may have {optional}; got {list(columns)}."
+        )
+    return roles
 
 
 def _find(table: Table, column: str | int) -> int:
-    if isinstance(column, int) and 1 <= column <= _width(table):
+    if isinstance(column, int) and 1 <= column <= table.width:
         return column - 1
-    matches = [at for at, name in enumerate(table.names or ()) if key(name) == key(column)]
+    names = table.names or []
+    matches = [at for at, name in enumerate(names) if name == column]
+    matches = matches or [at for at, name in enumerate(names) if name_key(name) == name_key(column)]
     if len(matches) != 1:
-        raise _ambiguous(table, f"There is no single column {column!r}")
+        raise unclear(table, f"There is no single column {column!r}")
     return matches[0]
 
 
-def _filled(row: Sequence[Any]) -> int:
-    """A row's length, less the empty cells that spreadsheets leave at its end."""
-    return max((at + 1 for at, cell in enumerate(row) if not is_blank(cell)), default=0)
+def _unused(table: Table, roles: Roles) -> list[int]:
+    used = {at for places in roles.values() for at in places}
+    return [at for at in range(table.width) if at not in used]
 
 
-def _width(table: Table) -> int:
-    if table.names is not None:
-        return _filled(table.names)
-    if not table.may_have_header:
-        return max(map(len, table.rows), default=1)
-    widths = Counter(filter(None, map(_filled, table.rows[:1000])))
-    return max(widths, key=lambda width: (widths[width], width), default=1)
-
-
-def check_width(table: Table) -> None:
-    """Refuse a delimited row with too many cells: one of its texts has been cut in two."""
-    width = _width(table)
-    for row in table.rows if table.may_have_header else ():
-        if len(row) > width and _filled(row) > width:
-            raise ValueError(
-                f"The row {row!r:.120} has {_filled(row)} cells, but there are {width} columns. "
-                "Put quotation marks around its text, or set the delimiter (--delimiter)."
-            )
-
-
-def _wanted(layouts: Sequence[Layout]) -> str:
-    return " or ".join(f"({', '.join(layout)})" for layout in layouts)
-
-
-def _ambiguous(table: Table, problem: str) -> ValueError:
-    shown = table.names or max(table.rows[:_TITLE_ROWS], key=_filled, default=[])
-    listed = ", ".join(f"{at}: {cell!r:.40}" for at, cell in enumerate(shown[:30], start=1))
-    return ValueError(
-        f"{problem}. The columns are {listed}. Choose by name or number with "
-        "semtut.Source(data, columns=[...]), or --columns."
-    )
+def _listed(table: Table, places: list[int]) -> str:
+    more = f" and {len(places) - 12:,} more" if len(places) > 12 else ""
+    return ", ".join(map(table.label, places[:12])) + more

@@ -1,110 +1,234 @@
-"""What each job reads: texts, pairs to train on, or something to evaluate on."""
+"""What each job reads: documents, pairs to train on, or something to evaluate on."""
 
 import gc
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from typing import Any, Literal, NamedTuple, get_args
 
-from semtut.data.tasks import RetrievalTask
-from semtut.data.texts import Pair
-from semtut.reading.folders import as_folder, read_documents, read_folder
-from semtut.reading.records import Records, read_records
-from semtut.reading.source import Account, Source
+from semtut.data.tasks import Pair, RetrievalTask
+from semtut.reading.columns import describe, document_roles, named, pair_roles
+from semtut.reading.folders import read_folder_documents, read_folder_task
+from semtut.reading.records import Records, read_table
+from semtut.reading.source import ReadStatistics, Source
 
+Data = Iterable[Any] | str | PathLike[str] | Source
+Task = Literal["ranking", "reranking", "correlation"]
 ScoredPair = tuple[str, str, float]
-_SCORED = ("first", "second", "score")
-_PAIRS = [("query", "document", "score"), ("query", "document", "negatives"), ("query", "document")]
 _BLANK = "with a blank field"
+
+
+class Documents(NamedTuple):
+    """A text for every row, blank ones included, and an id for each if the data has ids."""
+
+    texts: list[str]
+    ids: list[Hashable] | None
 
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """Making millions of small lists sets the cycle collector off again and again, for nothing."""
-    with ExitStack() as stack:
-        if gc.isenabled():
-            gc.disable()
-            stack.callback(gc.enable)
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
         yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @_collector_paused()
-def read_texts(data: Any) -> tuple[list[str], Account]:
-    """One text for each row, blank ones included, so that rows keep their numbers."""
-    source, account = Source.of(data), Account()
-    if folder := as_folder(source):
-        return list(read_documents(folder, source, account).values()), account
-    return read_records(source, [("text",)], account).texts("text"), account
+def read_documents(data: Data) -> tuple[Documents, ReadStatistics]:
+    """The texts to search or to distil on. A title is put before its text."""
+    source = Source.of(data)
+    stats = ReadStatistics()
+    if source.path is not None and source.path.is_dir():
+        records = read_folder_documents(source.path, source, stats)
+    else:
+        table = read_table(source, stats)
+        records = Records(table, document_roles(table, source), source, stats)
+        records.keep_split(must_choose=False)
+        if table.names is not None or table.width > 1:
+            stats.remarks.append(describe(table, records.roles))
+
+    texts = records.texts("title", "text")
+    usable = sum(map(bool, map(str.strip, texts)))
+    if not usable:
+        raise ValueError(f"{source.path or 'The data'} has no rows with any text.")
+    records.skip_blank("blank", usable)
+    ids = None
+    if "id" in records.roles:
+        ids = records.table.column(records.roles["id"][0])
+        if records.table.is_text:
+            ids = list(map(str.strip, ids))
+    return Documents(texts, ids), stats
 
 
 @_collector_paused()
-def read_pairs(data: Any) -> tuple[list[Pair], Account]:
-    """Each query with one relevant document, followed by the query's hard negatives."""
-    source, account = Source.of(data), Account()
-    if folder := as_folder(source):
-        return _task_pairs(read_folder(folder, source, "train", account)), account
-    records = read_records(source, _PAIRS, account)
-    if "score" in records.columns:
-        return _task_pairs(_labelled_task(records, account)), account
-    return _pairs(records, account), account
+def read_pairs(data: Data) -> tuple[list[Pair], ReadStatistics]:
+    """Read training pairs as :func:`semtut.train_cdssm` does, and say what was understood.
+
+    Each pair is a query, one relevant document, and then any hard negatives.
+
+    >>> from semtut.reading.inputs import read_pairs
+    >>> pairs, stats = read_pairs([("pet", "a cat", 1), ("pet", "a pit", 0)])
+    >>> pairs
+    [('pet', 'a cat', 'a pit')]
+    """
+    source = Source.of(data)
+    stats = ReadStatistics()
+    if source.path is not None and source.path.is_dir():
+        return _task_pairs(read_folder_task(source.path, source, "train", stats), stats), stats
+
+    records = _read_pair_records(source, stats)
+    _describe_pairs(records, "query", "document")
+    if "score" not in records.roles:
+        return _unlabelled_pairs(records), stats
+    is_symmetric = named(records.table, "first") == records.roles["query"]
+    if is_symmetric and not source.labels and not set(records.scores()) <= {0, 1, None}:
+        raise ValueError(
+            "These are pairs of sentences with scores or classes, which do not say which pairs "
+            "are relevant. Grade each label with --labels (labels={...}), keep only the similar "
+            "pairs and choose two columns with --columns, or use the file to evaluate."
+        )
+    return _task_pairs(_labelled_task(records), stats), stats
 
 
 @_collector_paused()
-def read_test(data: Any) -> tuple[RetrievalTask | list[ScoredPair], Account]:
-    source, account = Source.of(data), Account()
+def read_test(
+    data: Data | RetrievalTask, task: Task | None = None
+) -> tuple[RetrievalTask | list[ScoredPair], ReadStatistics]:
+    """A retrieval task or some scored pairs. The columns' roles decide, and never their values."""
+    if task is not None and task not in get_args(Task):
+        raise ValueError(f"Unknown task {task!r}: choose from {list(get_args(Task))}.")
+    source = Source.of(data)
+    stats = ReadStatistics()
     if isinstance(source.data, RetrievalTask):
-        return source.data, Account(len(source.data.queries))
-    if folder := as_folder(source):
-        return read_folder(folder, source, "test", account), account
-    records = read_records(source, [_SCORED, *_PAIRS], account)
-    if "first" in records.columns:
-        return _scored(records, "first", "second", account), account
-    if "score" in records.columns:
-        return _labelled_task(records, account), account
-    return RetrievalTask.from_pairs(_pairs(records, account)), account
+        test = source.data
+        stats.read = len(test.queries)
+    elif source.path is not None and source.path.is_dir():
+        test = read_folder_task(source.path, source, "test", stats)
+    else:
+        records = _read_pair_records(source, stats)
+        has_scores = "score" in records.roles
+        if has_scores and (task or _default_task(records)) == "correlation":
+            _describe_pairs(records, "first", "second")
+            stats.remarks.append("Task: correlation of each pair's similarity with its score.")
+            return _scored_pairs(records), stats
+        _describe_pairs(records, "query", "document")
+        if has_scores:
+            test = _labelled_task(records)
+        else:
+            test = RetrievalTask.from_pairs(_unlabelled_pairs(records))
+
+    if task == "correlation":
+        raise ValueError("A correlation needs rows of two texts and a score.")
+    if task is not None:
+        test = replace(test, rerank=task == "reranking")
+    if test.rerank and all(len(grades) < 2 for grades in test.qrels.values()):
+        raise ValueError("No query has more than one candidate, so there is nothing to rerank.")
+    if stats.remarks:
+        stats.remarks.append(_describe_task(test))
+    if absent := test.count_absent():
+        stats.remarks.append(
+            f"{absent:,} relevant documents are not there, and count as not found."
+        )
+    return test, stats
 
 
-def _pairs(records: Records, account: Account) -> list[Pair]:
-    queries, documents = records.texts("query"), records.lists("document")
-    others = records.lists("negatives") if "negatives" in records.columns else [[]] * len(queries)
-    rows = [
-        row for row in zip(queries, documents, others, strict=True) if row[1] and row[0].strip()
-    ]
-    account.skip(_BLANK, len(queries) - len(rows))
-    return [(query, one, *negatives) for query, relevant, negatives in rows for one in relevant]
+def _read_pair_records(source: Source, stats: ReadStatistics) -> Records:
+    table = read_table(source, stats)
+    records = Records(table, pair_roles(table, source), source, stats)
+    if source.labels and "score" not in records.roles:
+        raise ValueError("labels were given, but no column holds labels. List it in --columns.")
+    records.check_not_written_lists("document", "negatives")
+    records.keep_split(must_choose=source.columns is None)
+    return records
 
 
-def _scored(records: Records, first: str, second: str, account: Account) -> list[ScoredPair]:
-    rows = list(zip(records.texts(first), records.texts(second), records.scores(), strict=True))
+def _default_task(records: Records) -> Task:
+    """Two texts and a score are a correlation, unless the first text is called a query."""
+    columns = records.source.columns
+    if isinstance(columns, Mapping):
+        return "ranking" if "query" in columns else "correlation"
+    return "ranking" if named(records.table, "query") == records.roles["query"] else "correlation"
+
+
+def _describe_pairs(records: Records, first: str, second: str) -> None:
+    """Tuples in memory need no description, unless they could be read in two ways."""
+    table = records.table
+    if table.names is not None or table.is_text or table.width > 2:
+        renamed = {"query": first, "document": second}
+        roles = {renamed.get(role, role): places for role, places in records.roles.items()}
+        records.stats.remarks.append(describe(table, roles))
+
+
+def _describe_task(task: RetrievalTask) -> str:
+    if task.rerank:
+        return "Task: reranking each query's own candidates."
+    description = f"Task: ranking all {len(task.documents):,} documents for each query."
+    if any(min(grades.values()) <= 0 for grades in task.qrels.values() if grades):
+        description += " To rank only its own candidates, pass --task reranking."
+    return description
+
+
+def _unlabelled_pairs(records: Records) -> list[Pair]:
+    rows = zip(
+        records.texts("query"), records.lists("document"), records.lists("negatives"), strict=True
+    )
+    pairs = []
+    usable = 0
+    for query, documents, negatives in rows:
+        if documents and query.strip():
+            usable += 1
+            for document in documents:
+                pairs.append((query, document, *negatives))
+    records.skip_blank(_BLANK, usable)
+    if not pairs:
+        raise ValueError("The data has no rows with both a query and a document.")
+    return pairs
+
+
+def _scored_pairs(records: Records) -> list[ScoredPair]:
+    rows = zip(records.texts("query"), records.texts("document"), records.scores(), strict=True)
     whole = [(a, b, score) for a, b, score in rows if a.strip() and b.strip() and score is not None]
-    account.skip(_BLANK, len(rows) - len(whole))
+    records.skip_blank(_BLANK, len(whole))
     return whole
 
 
-def _labelled_task(records: Records, account: Account) -> RetrievalTask:
+def _labelled_task(records: Records) -> RetrievalTask:
     """Rows of a query, a candidate and a grade, in which zero or less means not relevant."""
+    stats = records.stats
     qrels: dict[str, dict[str, int]] = defaultdict(dict)
-    for query, document, grade in _scored(records, "query", "document", account):
+    for query, document, grade in _scored_pairs(records):
         if grade != int(grade):
             raise ValueError(
-                f"A query's document has the label {grade}; labels of relevance are whole numbers. "
-                "To use every row as a relevant pair, choose only two columns (--columns)."
+                f"A query's document has the score {grade}, and grades of relevance are whole "
+                "numbers. To use every row as a relevant pair, choose only two columns "
+                "(--columns); to grade them, give --labels; to compare a model's similarities "
+                "with them, pass --task correlation."
             )
+        if qrels[query].get(document, grade) != grade:
+            stats.skip("overruled by a higher grade for the same pair")
         qrels[query][document] = max(int(grade), qrels[query].get(document, 0))
+
     documents = {text: text for grades in qrels.values() for text in grades}
-    has_negatives = any(grade == 0 for grades in qrels.values() for grade in grades.values())
-    task = RetrievalTask({query: query for query in qrels}, documents, dict(qrels), has_negatives)
-    hopeless = qrels.keys() - set(task.answerable)
-    account.skip("whose query has no relevant document", sum(len(qrels[q]) for q in hopeless))
-    account.remarks.append("Took documents with a label above 0 as relevant, and the rest as not.")
+    task = RetrievalTask({query: query for query in qrels}, documents, dict(qrels))
+    unanswerable = qrels.keys() - set(task.answerable)
+    stats.skip("whose query has no relevant document", sum(len(qrels[q]) for q in unanswerable))
+    stats.remarks.append("Took documents with a label above 0 as relevant, and the rest as not.")
     return task
 
 
-def _task_pairs(task: RetrievalTask) -> list[Pair]:
+def _task_pairs(task: RetrievalTask, stats: ReadStatistics) -> list[Pair]:
     pairs = []
     for query, grades in task.qrels.items():
-        others = [task.documents[name] for name, grade in grades.items() if grade <= 0]
-        relevant = [task.documents[name] for name, grade in grades.items() if grade > 0]
+        present = [name for name in grades if name in task.documents]
+        stats.skip("judging a document that is not there", len(grades) - len(present))
+        others = [task.documents[name] for name in present if grades[name] <= 0]
+        relevant = [task.documents[name] for name in present if grades[name] > 0]
         # Sharing the negatives out keeps the size linear when a query has many of both kinds.
         for at, document in enumerate(relevant):
             pairs.append((task.queries[query], document, *others[at :: len(relevant)]))

@@ -1,8 +1,7 @@
-"""Turn a table's rows into records of text and numbers, accounting for every row."""
+"""A table whose columns have roles, read as texts, lists of texts and scores."""
 
-import math
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -10,102 +9,166 @@ from typing import Any
 import numpy as np
 
 from semtut import limits
-from semtut.reading.columns import Layout, check_width, choose_columns, is_blank
-from semtut.reading.source import Account, Source
-from semtut.reading.tables import is_path, read_table
+from semtut.data import wordnet
+from semtut.reading.columns import Roles, named, unclear
+from semtut.reading.evidence import is_mostly
+from semtut.reading.files import read_file
+from semtut.reading.source import ReadStatistics, Source
+from semtut.reading.tables import (
+    Table,
+    as_number,
+    as_text,
+    is_blank,
+    is_valid_unicode,
+    table_in_memory,
+)
+
+# Names for the shipped corpus, which stand wherever a path can.
+_SHIPPED: dict[str, Callable[[], Iterable[object]]] = {
+    "wordnet:sentences": lambda: wordnet.sentences(5000),
+    "wordnet:definitions": lambda: list(dict.fromkeys(s.definition for s in wordnet.senses())),
+    "wordnet:train": lambda: wordnet.pairs("train"),
+    "wordnet:dev": lambda: wordnet.pairs("dev"),
+    "wordnet:test": lambda: wordnet.pairs("test"),
+}
+_MISSING = ("nan", "na", "n/a", "null")  # as programs write a score that is not there
+
+
+def read_table(source: Source, stats: ReadStatistics) -> Table:
+    """The cells of any source but a folder."""
+    if isinstance(source.data, str) and source.data.startswith("wordnet:"):
+        if source.data not in _SHIPPED:
+            raise ValueError(f"There is no {source.data!r}: choose from {list(_SHIPPED)}.")
+        table = table_in_memory(_SHIPPED[source.data]())
+    elif source.path is not None:
+        table = read_file(source.path, source, stats)
+    else:
+        table = table_in_memory(source.data)
+    stats.read += table.size
+    if table.size == 0:
+        where = " below its header" if table.names else ""
+        raise ValueError(f"{source.path or 'The data'} has no rows{where}.")
+    return table
 
 
 @dataclass
 class Records:
-    """A column of cells for each role. That of ``"negatives"`` has a list in each row."""
+    """Each method gives one value for every row of ``table``, so that rows keep their numbers."""
 
-    columns: dict[str, list[Any]]
+    table: Table
+    roles: Roles
+    source: Source
+    stats: ReadStatistics
 
-    def texts(self, role: str) -> list[str]:
-        if _are_plain(cells := self.columns[role]):
-            return cells
-        return [as_text(cell, row) for row, cell in enumerate(cells, start=1)]
+    def keep_split(self, must_choose: bool) -> None:
+        """Exclude the rows of other splits. With ``must_choose``, refuse to mix splits unasked."""
+        wanted = self.source.split
+        places = named(self.table, "split")
+        if wanted is not None and not places:
+            raise ValueError(f"The split {wanted!r} was asked for, but no column is named 'split'.")
+        if not places or (wanted is None and not must_choose):
+            return
+        splits = [str(cell).strip().lower() for cell in self.table.column(places[0])]
+        offered = sorted(set(splits) - {"", "none"})
+        if wanted is None and len(offered) < 2:
+            return
+        if wanted is None or wanted.lower() not in offered:
+            raise ValueError(
+                f"The rows belong to the splits {offered!r:.200}. Choose one with --split "
+                "(split=...), or choose the columns with --columns to use every row."
+            )
+        others = {row for row, split in enumerate(splits) if split != wanted.lower()}
+        self.stats.skip("of another split", len(others - self.table.excluded))
+        self.table.excluded |= others
+        self.roles["split"] = places
+
+    def skip_blank(self, reason: str, usable: int) -> None:
+        """Count the rows that are neither usable nor already excluded."""
+        self.stats.skip(reason, self.table.size - len(self.table.excluded) - usable)
+
+    def texts(self, *roles: str) -> list[str]:
+        """Each row's text: the cells of these roles, joined by spaces."""
+        places = [at for role in roles for at in self.roles.get(role, ())]
+        columns = [self._checked(self.table.column(at)) for at in places]
+        if len(columns) == 1:
+            return columns[0]
+        return [" ".join(filter(None, cells)) for cells in zip(*columns, strict=True)]
 
     def lists(self, role: str) -> list[list[str]]:
-        """For each row, the texts that are not blank, out of one text or a list of them."""
-        if _are_plain(cells := self.columns[role]) and all(map(str.strip, cells)):
-            return [[cell] for cell in cells]
-        return [_flatten(cell, row) for row, cell in enumerate(cells, start=1)]
+        """Each row's texts that are not blank, out of cells that hold one text or a list."""
+        places = self.roles.get(role, [])
+        limits.check_limit("The number of cells", len(places) * self.table.size, limits.CELLS)
+        lists: list[list[str]] = [[] for _ in range(self.table.size)]
+        for at in places:
+            cells = self.table.column(at)
+            if set(map(type, cells)) == {str}:
+                for texts, text in zip(lists, self._checked(cells), strict=True):
+                    if text.strip():
+                        texts.append(text)
+            else:
+                for row, cell in enumerate(cells):
+                    lists[row] += _flatten(cell, row + 1)
+        return lists
+
+    def check_not_written_lists(self, *roles: str) -> None:
+        for at in [at for role in roles for at in self.roles.get(role, ())]:
+            if self.table.is_text and is_mostly(_is_written_list, self.table.sample(at)):
+                raise unclear(
+                    self.table,
+                    f"The cells of {self.table.label(at)} are lists written out as text. Save the "
+                    "table as JSON Lines or Parquet, or give each text a column of its own",
+                )
 
     def scores(self) -> list[float | None]:
-        return [_as_score(cell, row) for row, cell in enumerate(self.columns["score"], start=1)]
+        """Each row's score or, where ``source.labels`` is given, the grade of its label."""
+        labels = {_label_key(label): grade for label, grade in (self.source.labels or {}).items()}
+        cells = self.table.column(self.roles["score"][0])
+        scores: list[float | None] = []
+        for row, cell in enumerate(cells, start=1):
+            score = labels.get(_label_key(cell)) if labels else as_number(cell)
+            if score is None and not is_blank(cell) and str(cell).strip().lower() not in _MISSING:
+                seen = list(dict.fromkeys(str(cell) for cell in cells if not is_blank(cell)))
+                raise ValueError(
+                    f"Row {row:,} has {cell!r:.60} where a score should be. If the labels, "
+                    f"{seen[:8]!r:.200}, are words, give each a grade with --labels "
+                    "WORD=GRADE,... (labels={...}); 0 means not relevant."
+                )
+            scores.append(score)
+        return scores
+
+    def _checked(self, cells: list[Any]) -> list[str]:
+        """These cells as texts. Only if one of them is amiss is each looked at by itself."""
+        are_strings = self.table.is_text or (
+            set(map(type, cells)) == {str} and is_valid_unicode("".join(cells))
+        )
+        if not are_strings or max(map(len, cells)) > limits.TEXT_CHARACTERS:
+            return [as_text(cell, row) for row, cell in enumerate(cells, start=1)]
+        if not self.table.is_text:
+            return cells
+        trimmed = list(map(str.strip, cells))  # in a text file, such spaces are only layout
+        if count := sum(map(operator.ne, cells, trimmed)):
+            self.stats.remarks.append(f"Trimmed the spaces around {count:,} cells.")
+        return trimmed
 
 
-def read_records(source: Source, layouts: Sequence[Layout], account: Account) -> Records:
-    table = read_table(source, account, one_per_line=layouts[-1] == ("text",))
-    if all(is_blank(cell) for row in table.rows for cell in row):
-        raise ValueError("The data has no rows.")
-    places = choose_columns(table, layouts, source, account)
-    check_width(table)
-    rows = table.rows
-    if is_path(source.data):  # in memory, a blank row keeps its place beside ready-made vectors
-        rows = [row for row in rows if row and not (is_blank(row[0]) and all(map(is_blank, row)))]
-        account.skip("blank", len(table.rows) - len(rows))
-        if table.may_have_header and table.names is not None:
-            count, rows = len(rows), [row for row in rows if row != table.names]
-            account.skip("repeating the header", count - len(rows))
-    columns = {
-        role: [row[at[0]] if at[0] < len(row) else None for row in rows]
-        for role, at in places.items()
-    }
-    if table.is_plain_text:
-        _trim(columns, account)
-    if "negatives" in places:
-        columns["negatives"] = [
-            [row[at] for at in places["negatives"] if at < len(row)] for row in rows
-        ]
-    return Records(columns)
+def _flatten(cell: object, row: int) -> list[str]:
+    if not isinstance(cell, list | tuple | np.ndarray):
+        parts = [cell]
+    elif any(isinstance(part, Integral) for part in cell):
+        raise ValueError(
+            f"Row {row:,} has {cell!r:.60} where texts should be. Put the texts in place of ids; "
+            "for a list of labels, give each document a row of its own with its label."
+        )
+    else:
+        parts = list(cell)
+    texts = [as_text(part, row) for part in parts]
+    return [text for text in texts if text.strip()]
 
 
-def _are_plain(cells: list[Any]) -> bool:
-    """Whether every cell is already a text, as in most files, so that none needs a closer look."""
-    return set(map(type, cells)) == {str} and max(map(len, cells)) <= limits.TEXT_CHARACTERS
+def _is_written_list(cell: str) -> bool:
+    return cell == "[]" or (cell.startswith(("['", '["', "[{")) and cell.endswith("]"))
 
 
-def _trim(columns: dict[str, list[Any]], account: Account) -> None:
-    """In plain text, the spaces around a cell are layout and not content."""
-    trimmed = 0
-    for role, cells in columns.items():
-        columns[role] = [cell and cell.strip() for cell in cells]
-        trimmed += sum(map(operator.ne, cells, columns[role]))
-    if trimmed:
-        account.remarks.append(f"Trimmed the spaces around {trimmed:,} cells.")
-
-
-def as_text(cell: Any, row: int) -> str:
-    if isinstance(cell, str):
-        if len(cell) > limits.TEXT_CHARACTERS:
-            limits.check_limit(f"The length of row {row:,}", len(cell), limits.TEXT_CHARACTERS)
-        return cell
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
-        return ""
-    if isinstance(cell, Integral) and not isinstance(cell, bool):
-        return str(cell)
-    if isinstance(cell, Mapping) and "text" in cell:  # a passage with its own id and title
-        return " ".join(filter(None, (as_text(cell.get(name), row) for name in ("title", "text"))))
-    raise ValueError(f"Row {row:,} has {cell!r:.60} ({type(cell).__name__}) where text should be.")
-
-
-def _flatten(cell: Any, row: int) -> list[str]:
-    if isinstance(cell, list | tuple | np.ndarray):
-        return [text for part in cell for text in _flatten(part, row)]
-    text = as_text(cell, row)
-    return [text] if text.strip() else []
-
-
-def _as_score(cell: Any, row: int) -> float | None:
-    if is_blank(cell):
-        return None
-    spelling = str(cell).strip().lower().replace(",", ".")
-    try:
-        score = float({"true": "1", "false": "0"}.get(spelling, spelling))
-    except ValueError:
-        score = math.inf
-    if math.isinf(score):
-        raise ValueError(f"Row {row:,} has {cell!r:.60} where a score should be.")
-    return None if math.isnan(score) else score
+def _label_key(label: object) -> float | str:
+    number = as_number(label)
+    return str(label).strip().casefold() if number is None else number

@@ -1,142 +1,155 @@
-"""The one reader: anything that a user passes becomes a table of cells."""
+"""A table of cells, whatever it came from, and what a cell is worth as a text or a number."""
 
-import gzip
-import io
-import json
-import re
-import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass
-from os import PathLike
-from pathlib import Path
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from dataclasses import dataclass, field
+from numbers import Integral
 from typing import Any
 
-import chardet
 import numpy as np
 
 from semtut import limits
-from semtut.reading import shipped
-from semtut.reading.delimited import split_rows
-from semtut.reading.source import Account, Source
 
-# Left to choose from every code page, detection often takes a short Western file for another.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"]
-_ENCODINGS += ["cp1252", "cp1251", "gb18030", "cp932"]
-_LINES = (".txt", ".text", "")
-_NOT_SPACE = re.compile(r"\S")
+YES_OR_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 @dataclass
 class Table:
-    """Rows of cells. ``names`` is ``None`` if the columns have none, or none has been found yet."""
+    """Rows and columns. A column is built only when asked for, so unused ones cost nothing."""
 
-    rows: list[Any]
+    size: int
+    width: int
+    cells: Callable[[int, int], list[Any]]  # from a column's position and a step between rows
     names: list[str] | None = None
-    may_have_header: bool = False
-    is_plain_text: bool = False
+    is_text: bool = False  # whether every cell is a string, even one that means a number
+    excluded: set[int] = field(default_factory=set)  # rows that keep their numbers but are not used
+
+    def __post_init__(self) -> None:
+        limits.check_limit("The number of rows", self.size, limits.ROWS)
+        limits.check_limit("The number of columns", self.width, limits.COLUMNS)
+
+    def column(self, at: int) -> list[Any]:
+        cells = self.cells(at, 1)
+        for row in self.excluded:
+            cells[row] = ""
+        return cells
+
+    def sample(self, at: int) -> list[Any]:
+        """A few hundred cells that are not blank, from all through a column."""
+        return [cell for cell in self.cells(at, self.size // 500 + 1) if not is_blank(cell)]
+
+    def label(self, at: int) -> str:
+        """A column as messages name it."""
+        return f"{self.names[at]!r:.40}" if self.names else f"column {at + 1}"
 
 
-def is_path(data: Any) -> bool:
-    return isinstance(data, str | PathLike)
-
-
-def read_table(source: Source, account: Account, one_per_line: bool = False) -> Table:
-    """With ``one_per_line``, each line of a plain text file is one cell, whatever is in it."""
-    data = source.data
-    if isinstance(data, str) and data.startswith(shipped.PREFIX):
-        table = _from_items(shipped.rows(data))
-    elif is_path(data):
-        path = Path(data).expanduser()
-        try:
-            table = _from_file(path, source, account, one_per_line)
-        except (ValueError, EOFError, LookupError, gzip.BadGzipFile, zlib.error) as error:
-            raise ValueError(f"Cannot read {path}: {error}") from error
-    elif isinstance(data, Mapping | bytes):
+def table_in_memory(data: Any) -> Table:
+    """A table from a pandas frame, a Hugging Face data set, a mapping from ids, or some rows."""
+    if hasattr(data, "notna"):
+        return _table_of_frame(data.to_frame(0) if data.ndim == 1 else data)
+    if hasattr(data, "column_names") and hasattr(data, "with_format"):
+        return table_of_items(data.with_format(None))
+    if isinstance(data, Mapping) and all(isinstance(text, str) for text in data.values()):
+        return table_of_rows(list(data.items()), width=2, names=["id", "text"])
+    if isinstance(data, Mapping | bytes):
         raise TypeError(
             f"Expected rows, a table or a path, not one {type(data).__name__}. "
             "If this is a data set with several splits, pass one of them."
         )
-    elif hasattr(data, "column_names") and hasattr(data, "with_format"):  # a Hugging Face data set
-        table = _from_items(data.with_format(None))
-    elif hasattr(data, "notna"):  # a pandas frame or series
-        frame = data.to_frame(0) if data.ndim == 1 else data
-        cells = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
-        named = any(isinstance(name, str) for name in frame.columns)
-        table = Table(cells, [str(name) for name in frame.columns] if named else None)
-    else:
-        table = _from_items(data)
-    limits.check_limit("The number of rows", len(table.rows), limits.ROWS)
-    account.read += len(table.rows)
-    return table
+    return table_of_items(data)
 
 
-def _from_items(items: Any) -> Table:
-    if hasattr(items, "__len__"):
+def table_of_items(items: Iterable[Any]) -> Table:
+    """A table from rows that are strings, tuples or dictionaries."""
+    if isinstance(items, Sized):
         limits.check_limit("The number of rows", len(items), limits.ROWS)
-    items = list(items)
-    kinds = set(map(type, items))
+    rows = list(items)
+    kinds = set(map(type, rows))
     if kinds == {str}:
-        return Table(list(zip(items)))
+        return Table(len(rows), 1, lambda at, step: rows[::step])
     if not any(issubclass(kind, Mapping) for kind in kinds):
-        return Table([x if isinstance(x, tuple | list | np.ndarray) else (x,) for x in items])
-    for number, item in enumerate(items, start=1) if kinds != {dict} else ():
-        if item is not None and not isinstance(item, Mapping):
-            raise ValueError(f"Row {number:,} is {item!r:.60}, but other rows have named fields.")
-    names = list(dict.fromkeys(name for item in items for name in item or ()))
-    return Table([list(map((item or {}).get, names)) for item in items], list(map(str, names)))
+        rows = [row if isinstance(row, tuple | list | np.ndarray) else (row,) for row in rows]
+        return table_of_rows(rows, max(map(len, rows), default=1))
+
+    if kinds != {dict}:
+        rows = [{} if row is None else row for row in rows]
+        for number, row in enumerate(rows, start=1):
+            if not isinstance(row, Mapping):
+                raise ValueError(
+                    f"Row {number:,} is {row!r:.60}, but other rows have named fields."
+                )
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+
+    def cells(at: int, step: int) -> list[Any]:
+        key = keys[at]
+        return [row.get(key) for row in rows[::step]]
+
+    return Table(len(rows), len(keys), cells, [str(key) for key in keys])
 
 
-def _from_file(path: Path, source: Source, account: Account, one_per_line: bool) -> Table:
-    if not path.is_file():
-        problem = "is a folder, and a file is needed" if path.is_dir() else "does not exist"
-        raise FileNotFoundError(f"{str(path)!r:.200} {problem}.")
-    is_gzip = path.suffix.lower() == ".gz"
-    kind = (path.with_suffix("") if is_gzip else path).suffix.lower()
-    content = _read_bytes(path, is_gzip)
-    if kind == ".parquet":
-        import pyarrow.parquet  # slow to import, and seldom needed
+def table_of_rows(
+    rows: Sequence[Sequence[Any]], width: int, names: list[str] | None = None
+) -> Table:
+    """A table in which a short row ends in blank cells."""
 
-        stored = pyarrow.parquet.read_table(io.BytesIO(content))
-        columns = (column.to_pylist() for column in stored.columns)
-        return Table(list(zip(*columns, strict=True)), stored.column_names)
-    text = _decode(content, source.encoding, account)
-    if kind in (".jsonl", ".ndjson", ".json"):
-        return _from_items(_json_rows(text))
-    if one_per_line and kind in _LINES and source.columns is None and source.delimiter is None:
-        lines = io.StringIO(text, newline=None)
-        return Table([(line.removesuffix("\n"),) for line in lines], is_plain_text=True)
-    return Table(
-        split_rows(text, source.delimiter, kind != ".csv"), may_have_header=True, is_plain_text=True
-    )
+    def cells(at: int, step: int) -> list[Any]:
+        return [row[at] if at < len(row) else "" for row in rows[::step]]
+
+    return Table(len(rows), width, cells, names)
 
 
-def _read_bytes(path: Path, is_gzip: bool) -> bytes:
-    limits.check_limit("Its size in bytes", path.stat().st_size, limits.FILE_BYTES)
-    content = io.BytesIO()
-    with gzip.open(path) if is_gzip else path.open("rb") as file:
-        while block := file.read(2**24):
-            limits.check_limit("Its size in bytes", content.tell() + len(block), limits.FILE_BYTES)
-            content.write(block)
-    return content.getvalue()
+def _table_of_frame(frame: Any) -> Table:
+    def cells(at: int, step: int) -> list[Any]:
+        column = frame.iloc[::step, at]
+        return column.astype(object).where(column.notna(), None).tolist()
+
+    has_names = any(isinstance(name, str) for name in frame.columns)
+    names = [str(name) for name in frame.columns] if has_names else None
+    return Table(len(frame), len(frame.columns), cells, names)
 
 
-def _decode(content: bytes, encoding: str | None, account: Account) -> str:
-    if encoding is None:
-        found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
-        if (encoding := found["encoding"]) is None:
-            raise ValueError("it is not text.")
-        if not encoding.lower().startswith(("utf", "ascii")):
-            account.remarks.append(f"Read as {encoding}; if that is wrong, set the encoding.")
+def is_blank(cell: object) -> bool:
+    if isinstance(cell, str):
+        return not cell.strip()
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def as_number(cell: object) -> float | None:
+    """The finite number that a cell holds or spells, if any. A comma is a decimal comma.
+
+    >>> [as_number(cell) for cell in (2, "0,5", "Yes", "high")]
+    [2.0, 0.5, 1.0, None]
+    """
+    spelling = str(cell).strip().lower()
     try:
-        return content.decode(encoding).removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{error}. Set its encoding (--encoding).") from error
+        number = float(spelling.replace(",", "."))
+    except ValueError:
+        return YES_OR_NO.get(spelling)
+    return number if math.isfinite(number) else None
 
 
-def _json_rows(text: str) -> list[Any]:
-    """One JSON value after another, on a line each or not; or a single array of rows."""
-    decoder, rows, end = json.JSONDecoder(), [], 0
-    while start := _NOT_SPACE.search(text, end):
-        row, end = decoder.raw_decode(text, start.start())
-        rows.append(row)
-    return rows[0] if len(rows) == 1 and isinstance(rows[0], list) else rows
+def as_text(cell: object, row: int) -> str:
+    """The text of a cell in this row, counting from 1."""
+    if isinstance(cell, str):
+        if len(cell) > limits.TEXT_CHARACTERS:
+            limits.check_limit(f"The length of row {row:,}", len(cell), limits.TEXT_CHARACTERS)
+        if not is_valid_unicode(cell):
+            raise ValueError(
+                f"Row {row:,} has half of a character, as when an emoji is cut in two: "
+                f"{cell!a:.60}. Mend or remove it."
+            )
+        return cell
+    if is_blank(cell):
+        return ""
+    if isinstance(cell, Integral) and not isinstance(cell, bool):
+        return str(cell)
+    if isinstance(cell, Mapping) and isinstance(cell.get("text"), str):  # a passage with a title
+        return f"{as_text(cell.get('title'), row)} {as_text(cell['text'], row)}".strip()
+    raise ValueError(f"Row {row:,} has {cell!r:.60} ({type(cell).__name__}) where text should be.")
+
+
+def is_valid_unicode(text: str) -> bool:
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeEncodeError:
+        return False

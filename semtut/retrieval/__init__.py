@@ -1,1 +1,1 @@
-"""Ranking documents for queries."""
+"""Search: an index of documents, and the scorers behind it. Nothing here imports torch."""

@@ -1,75 +1,84 @@
 """Exact top-k search over a corpus, in bounded memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from os import PathLike
-from typing import Any, NamedTuple, overload
+from typing import NamedTuple, cast, overload
 
-import torch
-from torch import Tensor
+from semtut.checks import as_texts, check_count, check_fraction
+from semtut.formats.storage import StrPath
+from semtut.reading.inputs import Data, read_documents
+from semtut.retrieval.dense import DenseScorer, Encoder
+from semtut.retrieval.scorers import BM25Scorer, HybridScorer, Scorer, TfidfScorer
 
-from semtut.checks import check_count, check_share
-from semtut.data.texts import as_texts
-from semtut.models.encoding import Encoder
-from semtut.models.loading import load
-from semtut.reading.inputs import read_texts
-from semtut.reading.source import Source
-from semtut.retrieval import scorers
-from semtut.storage import StrPath
-
-BASELINES = {"bm25": scorers.bm25, "tfidf": scorers.tfidf}
+BASELINES = {"bm25": BM25Scorer, "tfidf": TfidfScorer}
 BM25_WEIGHT = 0.8  # on dev data, the least at which even a poor model did not drag BM25 down
-_SCORES_AT_ONCE = 2**24
-_FEWEST_QUERIES, _MOST_QUERIES = 64, 4096  # at once; a model reads all its vectors each time
 
 
-class Hit(NamedTuple):
-    """One result: the document's position in the corpus, its score and its text."""
-
+class _HitFields(NamedTuple):
     row: int
     score: float
     text: str
+
+
+class Hit(_HitFields):
+    """One result, which unpacks as ``(row, score, text)``. Its ``id`` is an attribute only."""
+
+    id: Hashable
 
 
 class Index:
     """Documents that are encoded once, to be searched many times.
 
     It holds one vector for each document, and scores a few queries at a time, so that searching
-    needs a bounded amount of memory however many queries there are.
+    needs a bounded amount of memory however many queries there are. A hit has a ``row``, which
+    counts the data's rows from 0, a ``score``, a ``text``, and an ``id``, which is the row if the
+    data has no ids. A blank row keeps its number, and is never found.
 
     Args:
         model: a semtut model, a ``SentenceTransformer``, or the folder or name of either. The
             names ``"bm25"`` and ``"tfidf"`` give the two untrained baselines.
-        documents: a list, frame, data set, file, folder or :class:`Source` of texts. The index's
-            ``notes`` say how many rows were read and skipped.
-        hybrid: whether to blend the model's cosine with BM25.
-        bm25_weight: BM25's share of that blend, from 0 to 1.
-        progress: whether to show a progress bar.
+        documents: a list, a mapping from ids to texts, or a frame, data set, file, folder or
+            :class:`Source`. The index's ``notes`` say how it was read.
+        hybrid: whether to blend the model's cosine with BM25; by default, if ``bm25_weight`` is
+            given.
+        bm25_weight: BM25's share of that blend, from 0 to 1; by default 0.8.
+        query_prompt: text to put before each query, in place of the model's own prompt.
+        document_prompt: the same for each document.
+        progress: ``True`` shows a progress bar. Unless it is ``False``, the roles of a table's
+            columns are printed to standard error before the documents are encoded.
 
-    >>> index = Index("bm25", ["a large grey animal", "a small boat"])
-    >>> index.search("boats", k=1)[0].text
-    'a small boat'
+    >>> import semtut
+    >>> index = semtut.Index("bm25", {"seal": "a large grey animal", "skiff": "a small boat"})
+    >>> hit = index.search("boats", k=1)[0]
+    >>> hit.row, hit.id, hit.text
+    (1, 'skiff', 'a small boat')
     """
 
     def __init__(
         self,
         model: Encoder | StrPath,
-        documents: Iterable[Any] | StrPath | Source,
+        documents: Data,
         *,
-        hybrid: bool = False,
-        bm25_weight: float = BM25_WEIGHT,
-        progress: bool = False,
+        hybrid: bool | None = None,
+        bm25_weight: float | None = None,
+        query_prompt: str | None = None,
+        document_prompt: str | None = None,
+        progress: bool | None = None,
     ) -> None:
-        check_share("bm25_weight", bm25_weight)
-        self.documents, account = read_texts(documents)
-        self.notes = account.notes()
-        self._fewest_queries = 1
-        if isinstance(model, str) and model in BASELINES:
-            self._scorer = BASELINES[model](self.documents)
-        else:
-            self._scorer = scorers.dense(as_encoder(model), self.documents, progress)
-            self._fewest_queries = 1 if hybrid else _FEWEST_QUERIES
-        if hybrid:
-            self._scorer = scorers.blend(self._scorer, scorers.bm25(self.documents), bm25_weight)
+        (self.documents, self.ids), stats = read_documents(documents)
+        self.notes = stats.notes()
+        if progress is not False:
+            stats.announce()
+        self._rows = [row for row, text in enumerate(self.documents) if text.strip()]
+        self.scorer = build_scorer(
+            model,
+            [self.documents[row] for row in self._rows],
+            hybrid=hybrid,
+            bm25_weight=bm25_weight,
+            query_prompt=query_prompt,
+            document_prompt=document_prompt,
+            progress=bool(progress),
+        )
 
     @overload
     def search(self, queries: str, k: int = 10) -> list[Hit]: ...  # type: ignore[overload-overlap]
@@ -80,37 +89,58 @@ class Index:
         if isinstance(queries, str):
             return self.search([queries], k)[0]
         check_count("k", k)
-        return [
-            list(map(Hit, rows, scores, map(self.documents.__getitem__, rows)))
-            for rows, scores in self.best(as_texts(queries, "queries"), k)
-        ]
+        rankings = self.scorer.rank(as_texts(queries, "queries"), k)
+        return [list(map(self._hit, places, scores)) for places, scores in rankings]
 
-    def best(self, queries: list[str], k: int) -> Iterator[tuple[list[int], list[float]]]:
-        """For each query, the rows and the scores of its best ``k`` documents."""
-        for pieces in self._blocks(queries, self._fewest_queries):
-            start, finalists = 0, []
-            for piece in pieces:
-                scores, rows = piece.topk(min(k, piece.shape[1]))
-                finalists.append((scores, rows + start if start else rows))
-                start += piece.shape[1]
-            if len(finalists) > 1:
-                scores, rows = (torch.cat(parts, dim=1) for parts in zip(*finalists, strict=True))
-                scores, places = scores.topk(min(k, start))
-                rows = rows.gather(1, places)
-            yield from zip(rows.tolist(), scores.tolist(), strict=True)
+    def _hit(self, place: int, score: float) -> Hit:
+        row = self._rows[place]
+        hit = Hit(row, score, self.documents[row])
+        hit.id = row if self.ids is None else self.ids[row]
+        return hit
 
-    def scores(self, queries: list[str]) -> Iterator[Tensor]:
-        """Every document's score, as one ``[n, documents]`` block for every few queries."""
-        return (torch.cat(list(pieces), dim=1) for pieces in self._blocks(queries, 1))
 
-    def _blocks(self, queries: list[str], fewest: int) -> Iterator[Iterable[Tensor]]:
-        step = min(max(_SCORES_AT_ONCE // len(self.documents), fewest), _MOST_QUERIES)
-        return (self._scorer(queries[at : at + step]) for at in range(0, len(queries), step))
+def build_scorer(
+    model: Encoder | StrPath,
+    documents: list[str],
+    *,
+    hybrid: bool | None = None,
+    bm25_weight: float | None = None,
+    query_prompt: str | None = None,
+    document_prompt: str | None = None,
+    progress: bool = False,
+) -> Scorer:
+    """The scorer that these arguments of :class:`Index` ask for."""
+    if hybrid is None:
+        hybrid = bm25_weight is not None
+    if bm25_weight is None:
+        bm25_weight = BM25_WEIGHT
+    check_fraction("bm25_weight", bm25_weight)
+
+    scorer: Scorer
+    if isinstance(model, str) and model in BASELINES:
+        if query_prompt or document_prompt:
+            raise ValueError(f"Prompts are for models; {model} would match their words.")
+        scorer = BASELINES[model](documents)
+    else:
+        encoder = as_encoder(model)
+        scorer_class = getattr(encoder, "scorer_class", DenseScorer)
+        scorer = dense = scorer_class(encoder, documents, query_prompt, document_prompt, progress)
+        if hybrid and not dense.gives_cosines():
+            raise ValueError(
+                f"The blend with BM25 needs cosines, and this model scores by {dense.similarity!r}."
+            )
+    if hybrid:
+        return HybridScorer(scorer, BM25Scorer(documents), bm25_weight)
+    return scorer
 
 
 def as_encoder(model: Encoder | StrPath) -> Encoder:
-    if isinstance(model, str | PathLike):
-        return load(model)
-    if not hasattr(model, "encode_query"):
+    """A model's name, or a torch module, is the only thing that makes search import torch."""
+    is_name = isinstance(model, str | PathLike)
+    if not is_name and not hasattr(model, "encode_query"):
         raise TypeError(f"Expected a model, or its name or folder, not a {type(model).__name__}.")
-    return model
+    if is_name or hasattr(model, "state_dict"):
+        from semtut.models.encoding import TorchEncoder
+
+        return TorchEncoder(model)
+    return cast(Encoder, model)

@@ -1,1 +1,1 @@
-"""The one training loop that every job uses."""
+"""What both methods share in training: the loop, its batches, its settings and its output."""

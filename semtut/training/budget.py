@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 
 from semtut.checks import check_count, check_positive
+from semtut.training.recipe import BaseRecipe
 
-WARM_UP = 0.05
+WARM_UP = 0.05  # of the budget
 
 
 @dataclass(frozen=True)
@@ -17,29 +18,39 @@ class Budget:
     minutes: float | None = None
 
     def __post_init__(self) -> None:
-        for name, count in (("epochs", self.epochs), ("steps", self.steps)):
-            if count is not None:
-                check_count(name, count)
+        if self.epochs is not None:
+            check_count("epochs", self.epochs)
+        if self.steps is not None:
+            check_count("steps", self.steps)
         if self.minutes is not None:
             check_positive("minutes", self.minutes)
 
-    def or_default(self, epochs: int, least_steps: int, per_epoch: int) -> "Budget":
-        """This budget or, if it sets no limit, ``epochs`` or as many as make ``least_steps``."""
-        enough = max(epochs, math.ceil(least_steps / per_epoch))
-        return Budget(epochs=enough) if self == Budget() else self
+    def or_default(self, recipe: BaseRecipe, examples: int) -> "Budget":
+        """This budget or, if it sets no limit, the recipe's."""
+        if self != Budget():
+            return self
+        per_epoch = steps_per_epoch(examples, recipe.batch_size)
+        return Budget(epochs=max(recipe.epochs, math.ceil(recipe.least_steps / per_epoch)))
 
-    def parts(self, count: int, per_epoch: int) -> list["Budget"]:
+    def split(self, count: int, per_epoch: int) -> list["Budget"]:
         """This budget in ``count`` nearly equal parts, each of at least one step.
 
-        >>> [part.steps for part in Budget(epochs=2).parts(3, per_epoch=10)]
+        >>> [part.steps for part in Budget(epochs=2).split(3, per_epoch=10)]
         [6, 7, 7]
         """
-        limits = [n for n in (self.steps, self.epochs and self.epochs * per_epoch) if n]
-        steps = [max((min(limits) + i) // count, 1) if limits else None for i in range(count)]
-        return [Budget(None, some, self.minutes and self.minutes / count) for some in steps]
+        minutes = None if self.minutes is None else self.minutes / count
+        step_limits = []
+        if self.steps is not None:
+            step_limits.append(self.steps)
+        if self.epochs is not None:
+            step_limits.append(self.epochs * per_epoch)
+        if not step_limits:
+            return [Budget(minutes=minutes)] * count
+        total = min(step_limits)
+        return [Budget(steps=max((total + i) // count, 1), minutes=minutes) for i in range(count)]
 
     def spent(self, steps: int, per_epoch: int, seconds: float) -> float:
-        """The share of the budget that is used up.
+        """The fraction of the budget that is used up.
 
         >>> Budget(epochs=2, minutes=1).spent(steps=5, per_epoch=10, seconds=30)
         0.5
@@ -55,10 +66,12 @@ def steps_per_epoch(examples: int, batch_size: int) -> int:
     return math.ceil(examples / batch_size)
 
 
-def rate_factor(spent: float, step_share: float) -> float:
-    """The share of the peak learning rate to use: a short climb, then a straight line to zero.
+def learning_rate_factor(spent: float, spent_by_one_step: float) -> float:
+    """The fraction of the peak learning rate to use: a short warm-up, then a line down to zero.
 
-    It follows the share of the budget spent, so a run limited by the clock also ends gently.
-    ``step_share`` is one step's share, which keeps the first step from being wasted at rate zero.
+    It follows the fraction of the budget spent, so a run limited by the clock also ends gently.
+    The warm-up is one step ahead, which keeps the first step from being wasted at rate zero.
     """
-    return min((spent + step_share) / WARM_UP, (1 - spent) / (1 - WARM_UP), 1.0)
+    rising = (spent + spent_by_one_step) / WARM_UP
+    falling = (1 - spent) / (1 - WARM_UP)
+    return min(rising, falling, 1.0)

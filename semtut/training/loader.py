@@ -7,18 +7,31 @@ import sys
 from collections.abc import Generator
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_map_only
 from torch.utils.data import DataLoader, Dataset
 
+from semtut.devices import CPU, Device, map_leaves, to_device
+from semtut.distributed import DistributedContext
 from semtut.training.budget import steps_per_epoch
-from semtut.training.objective import Objective
 
-_MOST_WORKERS, _EXAMPLES_FOR_A_WORKER, _BATCHES_IN_A_PARCEL = 12, 4096, 4
+_MAX_WORKERS = 12
+_EXAMPLES_FOR_A_WORKER = 4096
+_BATCHES_SENT_AT_ONCE = 4
+_ALIGNMENT = 16  # bytes
+
+
+class Examples(Protocol):
+    """What the loader needs of an ``Objective``."""
+
+    distributed: DistributedContext
+    wants_workers: bool
+
+    def __len__(self) -> int: ...
+    def collate(self, rows: np.ndarray, rng: np.random.Generator) -> Any: ...
 
 
 class Batches(Dataset):
@@ -28,66 +41,74 @@ class Batches(Dataset):
     a run resumes from that number alone.
     """
 
-    def __init__(self, objective: Objective, batch_size: int, seed: int) -> None:
-        self.objective, self.seed = objective, seed
-        self.per_epoch = steps_per_epoch(len(objective), batch_size)
-        if (smallest := len(objective) // self.per_epoch) < objective.team.size:
+    def __init__(self, examples: Examples, batch_size: int, seed: int) -> None:
+        self.examples = examples
+        self.seed = seed
+        self.per_epoch = steps_per_epoch(len(examples), batch_size)
+        self._epoch: int | None = None
+        self._rows_of_each_batch: list[np.ndarray] = []
+
+        smallest = len(examples) // self.per_epoch
+        world_size = examples.distributed.world_size
+        if smallest < world_size:
             raise ValueError(
-                f"A batch of {smallest} is too few to share among {objective.team.size} processes. "
+                f"A batch of {smallest} is too few to share among {world_size} processes. "
                 "Raise batch_size, or start fewer."
             )
-        self._epoch: int | None = None
 
     def __getitem__(self, step: int) -> Any:
         epoch, place = divmod(step, self.per_epoch)
         if epoch != self._epoch:
-            order = np.random.default_rng([self.seed, epoch]).permutation(len(self.objective))
-            self._epoch, self._rows = epoch, np.array_split(order, self.per_epoch)
+            order = np.random.default_rng([self.seed, epoch]).permutation(len(self.examples))
+            self._rows_of_each_batch = np.array_split(order, self.per_epoch)
+            self._epoch = epoch
         rng = np.random.default_rng([self.seed, epoch, 1 + place])
-        return self.objective.batch(self._rows[place], rng)
+        return to_device(self.examples.collate(self._rows_of_each_batch[place], rng), CPU)
 
-    def feed(self, device: torch.device, first_step: int) -> Generator[Any, None, None]:
+    def iterate(self, device: torch.device, first_step: int) -> Generator[Any, None, None]:
         """The batches from ``first_step`` on, on ``device``."""
         if device.type == "cpu":  # whose cores are all needed for the step itself
             return (self[step] for step in count(first_step))
-        return self.ahead(device, first_step, self._workers())
+        return self.prefetch(device, first_step, self._count_workers())
 
-    def ahead(
+    def prefetch(
         self, device: torch.device, first_step: int, workers: int
     ) -> Generator[Any, None, None]:
         """The same batches, built by other processes and copied without making the host wait."""
         loader = DataLoader(
             self,
-            batch_size=_BATCHES_IN_A_PARCEL if workers else 1,
+            batch_size=_BATCHES_SENT_AT_ONCE if workers else 1,
             sampler=count(first_step),
-            collate_fn=Parcel.of,
+            collate_fn=FlatBatch.of,
             num_workers=workers,
             multiprocessing_context="fork" if workers else None,
             pin_memory=device.type not in ("cpu", "mps"),
         )
-        parcels = iter(loader)
+        flat_batches = iter(loader)
         try:
             while True:
-                yield from next(parcels).open(device)
+                yield from next(flat_batches).unflatten(device)
         finally:
-            del parcels  # which stops the workers
+            del flat_batches  # which stops the workers
 
-    def _workers(self) -> int:
+    def _count_workers(self) -> int:
         """Workers are forked, which shares the corpus with them, and is safe only on Linux."""
         can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
-        if not (self.objective.slow_batches and can_fork and os.path.isdir("/dev/shm")):
+        if not (self.examples.wants_workers and can_fork and os.path.isdir("/dev/shm")):
             return 0
-        neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        spare_cores = len(os.sched_getaffinity(0)) // neighbours - 2
+        local_processes = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        spare_cores = len(os.sched_getaffinity(0)) // local_processes - 2
         # Batches travel through shared memory, of which a container often has only 64 MB.
-        parcel_bytes = _BATCHES_IN_A_PARCEL * len(Parcel.of(self[0]).content)
-        room = shutil.disk_usage("/dev/shm").free // (4 * parcel_bytes)
-        worthwhile = len(self.objective) // _EXAMPLES_FOR_A_WORKER
-        return max(min(_MOST_WORKERS, spare_cores, room // neighbours, worthwhile), 0)
+        bytes_for_a_worker = 4 * _BATCHES_SENT_AT_ONCE * len(FlatBatch.of(self[0]).content)
+        room = shutil.disk_usage("/dev/shm").free // bytes_for_a_worker // local_processes
+        worthwhile = len(self.examples) // _EXAMPLES_FOR_A_WORKER
+        return max(min(_MAX_WORKERS, spare_cores, room, worthwhile), 0)
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Span:
+    """Where one tensor is among the bytes of a flat batch."""
+
     start: int
     stop: int
     dtype: torch.dtype
@@ -95,36 +116,41 @@ class _Place:
 
 
 @dataclass
-class Parcel:
+class FlatBatch:
     """Many tensors as one run of bytes, since moving a tensor costs much the same at any size.
 
-    >>> Parcel.of([torch.tensor([1, 2]), torch.from_numpy(np.empty(0)), "a"]).open("cpu")
+    >>> FlatBatch.of([torch.tensor([1, 2]), torch.from_numpy(np.empty(0)), "a"]).unflatten("cpu")
     [tensor([1, 2]), tensor([], dtype=torch.float64), 'a']
     """
 
     content: Tensor
-    layout: Any
+    layout: Any  # the batch, with a span in the place of each tensor
 
     @classmethod
-    def of(cls, batch: Any) -> "Parcel":
-        parts, end = [], 0
+    def of(cls, batch: Any) -> "FlatBatch":
+        pieces = []
+        size = 0
 
-        def place(tensor: Tensor) -> _Place:
-            nonlocal end
-            start, end = end, end + tensor.nbytes + -tensor.nbytes % 16  # each must start aligned
+        def append(tensor: Tensor) -> _Span:
+            nonlocal size
+            span = _Span(size, size + tensor.nbytes, tensor.dtype, tensor.shape)
             if tensor.numel():  # an empty one may have strides that no view accepts
-                parts.append(tensor.flatten().contiguous().view(torch.uint8))
-            parts.append(torch.zeros(-tensor.nbytes % 16, dtype=torch.uint8))
-            return _Place(start, start + tensor.nbytes, tensor.dtype, tensor.shape)
+                pieces.append(tensor.flatten().contiguous().view(torch.uint8))
+            padding = -tensor.nbytes % _ALIGNMENT
+            pieces.append(torch.zeros(padding, dtype=torch.uint8))
+            size = span.stop + padding
+            return span
 
-        layout = tree_map_only(Tensor, place, batch)
-        return cls(torch.cat(parts), layout)
+        layout = map_leaves(batch, (Tensor,), append)
+        return cls(torch.cat(pieces), layout)
 
-    def pin_memory(self) -> "Parcel":
-        return Parcel(self.content.pin_memory(), self.layout)
+    def pin_memory(self) -> "FlatBatch":
+        return FlatBatch(self.content.pin_memory(), self.layout)
 
-    def open(self, device: torch.device | str) -> Any:
+    def unflatten(self, device: Device) -> Any:
         content = self.content.to(device, non_blocking=self.content.is_pinned())
-        return tree_map_only(
-            _Place, lambda p: content[p.start : p.stop].view(p.dtype).view(p.shape), self.layout
-        )
+
+        def view(span: _Span) -> Tensor:
+            return content[span.start : span.stop].view(span.dtype).view(span.shape)
+
+        return map_leaves(self.layout, (_Span,), view)

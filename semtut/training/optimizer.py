@@ -13,6 +13,15 @@ class RowAdagrad(torch.optim.Optimizer):
 
     A row moves by ``lr * g / sqrt(the sum, over its steps so far, of mean(g ** 2))``, so rare
     n-grams learn fast and common ones settle. A sparse gradient must name each row once.
+    ``reference.row_adagrad_step`` is the plain form.
+
+    >>> import torch
+    >>> from semtut.training.optimizer import RowAdagrad
+    >>> table = torch.nn.Parameter(torch.zeros(1, 2))
+    >>> table.grad = torch.tensor([[1.0, 7.0]])
+    >>> RowAdagrad([table], lr=1.0).step()
+    >>> table.data
+    tensor([[-0.2000, -1.4000]])
     """
 
     def __init__(self, params: ParamsT, lr: float) -> None:
@@ -20,21 +29,33 @@ class RowAdagrad(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> Any:
+        loss = None
+        if closure is not None:
+            with torch.enable_grad():
+                loss = closure()
         for group in self.param_groups:
             for weight in group["params"]:
                 if weight.grad is not None:
                     self._update(weight, weight.grad, group["lr"])
+        return loss
 
-    def _update(self, weight: Tensor, gradient: Tensor, rate: float) -> None:
-        matrix = weight.view(-1, weight.shape[-1] if weight.ndim else 1)
+    def _update(self, weight: Tensor, gradient: Tensor, learning_rate: float) -> None:
+        """To save a copy, the gradient is scaled in place and becomes the update."""
+        width = weight.shape[-1] if weight.ndim else 1
+        matrix = weight.view(-1, width)
         state = self.state[weight]
         if not state:
             state["sums"] = matrix.new_zeros(len(matrix))
         if gradient.is_sparse:
-            rows, values = gradient._indices()[0], gradient._values()
+            rows = gradient._indices()[0]  # [rows used]
+            values = gradient._values()  # [rows used, width]
         else:
-            rows, values = torch.arange(len(matrix), device=matrix.device), gradient.view_as(matrix)
+            rows = torch.arange(len(matrix), device=matrix.device)
+            values = gradient.view_as(matrix)
+
         squares = torch.linalg.vector_norm(values, dim=1).square_()
-        sums = state["sums"].index_add_(0, rows, squares, alpha=1 / matrix.shape[1])
-        values /= sums.index_select(0, rows).sqrt_().add_(1e-10).div_(-rate)[:, None]
+        state["sums"].index_add_(0, rows, squares, alpha=1 / width)
+        roots = state["sums"].index_select(0, rows).sqrt_() + 1e-10
+        divisors = roots / -learning_rate  # negative, so that the rows move against the gradient
+        values /= divisors[:, None]
         matrix.index_add_(0, rows, values)

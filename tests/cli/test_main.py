@@ -79,3 +79,23 @@ def test_an_error_is_one_line_and_leaves_nothing_behind(run, arguments, message)
     code, out, err = run(*arguments.split())
     assert code != 0 and not out and not list(Path().iterdir())
     assert err.startswith("semtut: error: ") and message in err and err.count("\n") == 1
+
+
+def test_the_columns_are_announced_before_the_work_and_hits_have_ids(run):
+    Path("faq.csv").write_text(
+        "id,question,answer\nq1,When do you open?,At nine\nq2,Any post?,No\n"
+    )
+    code, out, err = run("search", "./no-model", "faq.csv", "post")
+    assert code == 1 and "text = 'question'. Unused: 'answer'." in err.splitlines()[1]
+    _, out, err = run("search", "bm25", "faq.csv", "nine", "--columns", "question,answer", "--json")
+    best = json.loads(out)["hits"][0]
+    assert (best["row"], best["id"], best["text"]) == (0, "q1", "When do you open? At nine")
+    _, out, err = run("search", "bm25", "faq.csv", "post", "--quiet")
+    assert not err and "Unused: 'answer'" in out and out.splitlines()[2].split()[:2] == ["2", "q2"]
+
+
+def test_the_task_roles_and_labels_can_be_chosen(run):
+    Path("l.csv").write_text("a,b,c\ntea,Good,green tea\ntea,Bad,jam\nrye,Good,jam\nrye,Bad,rye\n")
+    options = ["--columns", "query=a,document=c,score=b", "--labels", "Good=1,Bad=0", "--json"]
+    code, out, _ = run("evaluate", "bm25", "l.csv", "--task", "reranking", *options)
+    assert code == 0 and json.loads(out)["scores"]["MRR"] == 0.75

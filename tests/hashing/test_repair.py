@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from semtut import reference
 from semtut.hashing import WordHasher
 from semtut.hashing.repair import Speller
 from semtut.hashing.typos import KINDS, misspell
@@ -23,3 +24,8 @@ def test_known_words_numbers_short_words_and_new_beginnings_are_left(word):
 def test_a_repaired_word_has_the_known_words_features():
     hasher = WordHasher(WordHasher.fit(["elephant"], (4,), True).ngrams, (4,), True, repair=True)
     assert hasher.hash(["elehpant"]).values.tolist() == hasher.hash(["elephant"]).values.tolist()
+
+
+@given(st.lists(st.text("ab", min_size=3, max_size=7), unique=True), st.text("ab", max_size=7))
+def test_it_equals_a_search_through_every_known_word(known, word):
+    assert Speller(known).repair(word) == reference.repair(word, known)

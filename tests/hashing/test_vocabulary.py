@@ -1,9 +1,12 @@
+import tracemalloc
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from semtut.hashing import WordHasher
+from semtut import reference
+from semtut.hashing import WordHasher, letter_ngrams
 
 WORDS = st.lists(st.text("abc", min_size=1, max_size=8), min_size=1)
 
@@ -19,3 +22,18 @@ def test_counts_equal_scikit_learns(known, words):
 
 def test_the_limit_keeps_the_most_frequent():
     assert WordHasher.fit(["rare a", "a b b a"], limit=2).ngrams == ["#a#", "#b#"]
+
+
+@given(st.text("abc", max_size=70), st.sets(st.integers(1, 6)), st.booleans())
+def test_ngrams_equal_the_plain_loops(word, sizes, whole):
+    found = letter_ngrams(word, tuple(sizes), whole)
+    assert list(found) == reference.letter_ngrams(word, tuple(sizes), whole)
+
+
+def test_nothing_is_kept_for_a_very_long_word():
+    hasher = WordHasher(["aaa"])
+    tracemalloc.start()
+    lengths = [hasher.hash(["a" * (20_000 + extra)]).lengths[0] for extra in range(3)]
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert lengths == [19_998, 19_999, 20_000] and kept < 20_000

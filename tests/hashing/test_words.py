@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from semtut.hashing import words
+from semtut import reference
 from semtut.hashing.words import Corpus, split_words
 
 
@@ -32,6 +32,8 @@ def test_a_corpus_holds_each_texts_words(texts):
     corpus = Corpus.of(texts)
     split = [split_words(text) for text in texts]
     assert [corpus.words[i] for i in corpus.texts.values] == [w for words in split for w in words]
+    words, numbered = reference.number_words(texts)
+    assert corpus.words == words and corpus.texts.lengths.tolist() == list(map(len, numbered))
     assert corpus.first_copies().tolist() == [split.index(words) for words in split]
 
 
@@ -40,6 +42,5 @@ def test_a_corpus_holds_each_texts_words(texts):
     | st.text()
 )
 def test_the_shortcut_for_ascii_changes_no_word(text):
-    folded = unicodedata.normalize("NFKC", text).translate(words._FOLDING)
-    assert split_words(text) == words._UNSPACED.sub(words._spaced, folded).split()
+    assert split_words(text) == reference.split_words(text)
     assert Corpus.of([text, "", text]).texts.lengths.tolist() == [n := len(split_words(text)), 0, n]

@@ -3,6 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from semtut import reference
 from semtut.losses.counting import count_smaller, hinge_counts
 
 
@@ -13,11 +14,12 @@ def test_every_question_about_a_permutation(block, values):
     (ends, limits), values = questions.T, torch.tensor(values)
     expected = ((values < limits[:, None]) & (torch.arange(len(values)) < ends[:, None])).sum(1)
     assert torch.equal(count_smaller(values, ends, limits, block), expected)
+    plain = reference.count_smaller(values.tolist(), ends.tolist(), limits.tolist())
+    assert plain == expected.tolist()
 
 
 def brute_force(s, t, margin):
-    active = (t[:, None] < t[None, :]) & (s[None, :] < s[:, None] + margin)
-    return [active.sum(1).tolist(), active.sum(0).tolist()]
+    return [counts.tolist() for counts in reference.hinge_counts(s, t, margin)]
 
 
 SCORES = st.sampled_from([-1.0, -0.25, -0.0, 0.0, 0.25, 0.5]) | st.floats(-1, 1, width=32)

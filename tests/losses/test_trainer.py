@@ -2,6 +2,7 @@ import pytest
 import torch
 from datasets import Dataset
 from sentence_transformers import SentenceTransformerTrainer, SentenceTransformerTrainingArguments
+from sentence_transformers.sentence_transformer.losses import MatryoshkaLoss
 
 import semtut
 
@@ -40,3 +41,13 @@ def test_the_trainer_lowers_each_loss(weights, teacher, student, texts):
 def test_a_missing_label_column_is_named(student):
     with pytest.raises(ValueError, match="no label column"):
         semtut.JasperLoss(student)([student.preprocess(["a"])], None)
+
+
+def test_matryoshka_loss_is_refused_and_heads_take_its_place(student, texts):
+    features, labels = [student.preprocess(texts[:9])], torch.randn(9, 32)
+    wrapped = MatryoshkaLoss(student, semtut.JasperLoss(student), [32, 8])
+    with pytest.raises(ValueError, match=r"JasperLoss\(heads="):
+        wrapped(features, labels)
+    terms = semtut.JasperLoss(student.eval(), {"triplet": 2}, heads=[8])(features, labels)
+    short = torch.from_numpy(student.encode(texts[:9], truncate_dim=8))
+    torch.testing.assert_close(terms["triplet@8"], semtut.reference.triplet_loss(short, labels))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from datasets import Dataset
 from sentence_transformers import (
     SentenceTransformer,
@@ -11,7 +12,10 @@ from sentence_transformers import (
     SentenceTransformerTrainingArguments,
 )
 from sentence_transformers.sentence_transformer.evaluation import InformationRetrievalEvaluator
-from sentence_transformers.sentence_transformer.losses import MultipleNegativesRankingLoss
+from sentence_transformers.sentence_transformer.losses import (
+    CachedMultipleNegativesRankingLoss,
+    MultipleNegativesRankingLoss,
+)
 
 import semtut
 from semtut.data import wordnet
@@ -89,3 +93,46 @@ def test_sentence_transformers_trainer_trains_each_tower():
     loss = MultipleNegativesRankingLoss(adapted)
     SentenceTransformerTrainer(adapted, settings, train_dataset=data, loss=loss).train()
     assert semtut.evaluate(model, pairs)["MRR"] > 0.4
+
+    settings.router_mapping = {}
+    with pytest.raises(ValueError, match="router_mapping"):
+        SentenceTransformerTrainer(adapted, settings, train_dataset=data, loss=loss).train()
+
+
+def test_a_cached_loss_gives_the_plain_losss_gradients(make_model, ragged):
+    def gradients(make_loss):
+        model = make_model()
+        adapted = model.to_sentence_transformer()
+        sides = {"query": ragged, "document": ragged[::-1]}
+        features = [adapted.preprocess(texts, task=task) for task, texts in sides.items()]
+        make_loss(adapted)(features, None).backward()
+        return [weight.grad for weight in model.towers.parameters()]
+
+    cached = gradients(
+        lambda adapted: CachedMultipleNegativesRankingLoss(adapted, mini_batch_size=2)
+    )
+    torch.testing.assert_close(
+        cached, gradients(MultipleNegativesRankingLoss), atol=1e-4, rtol=1e-4
+    )
+
+
+def test_a_converted_model_loads_with_the_settings_that_it_was_given(model, ragged):
+    adapted = model.to_sentence_transformer()
+    adapted.save("plain", create_model_card=False)
+    assert isinstance(semtut.load("plain"), semtut.CDSSM)
+    adapted.truncate_dim = 2
+    adapted.prompts["query"] = "abba "
+    adapted.save("short", create_model_card=False)
+    found = semtut.load("short", "cpu").encode_query(ragged)
+    np.testing.assert_allclose(found, adapted.encode_query(ragged), atol=1e-6)
+
+
+def test_a_weight_that_is_not_finite_is_never_saved(model):
+    model.tower("query").table.data[0, 0] = 1e5  # which 16 bits cannot hold
+    model.round_tables()
+    model.save("large")
+    assert semtut.load("large").tower("query").table.max() == 1e5
+    model.tower("query").table.data[0, 0] = torch.inf
+    with pytest.raises(FloatingPointError, match="NaN or infinite"):
+        model.save("infinite")
+    assert not Path("infinite").exists()

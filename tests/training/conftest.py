@@ -1,17 +1,18 @@
-import numpy as np
 import pytest
 import torch
 
 from semtut.data import wordnet
-from semtut.jobs.ranking import click_objective
-from semtut.students.building import build_student
-from semtut.students.imitation import Imitation
-from semtut.students.lessons import Lessons
-from semtut.students.plan import make_plan
-from semtut.teachers.panel import Panel
-from semtut.team import ALONE
+from semtut.distillation.dataset import encode_with_teachers, split_texts
+from semtut.distillation.jasper_objective import JasperObjective
+from semtut.distillation.student_spec import build_student, choose_recipe, open_student
+from semtut.distillation.teachers import TeacherEnsemble
+from semtut.distributed import SINGLE_PROCESS
+from semtut.ranking.click_log import ClickLog
+from semtut.ranking.click_objective import ClickObjective
+from semtut.ranking.presets import PRESETS
+from semtut.ranking.train_cdssm import build_model
+from semtut.reading.source import ReadStatistics
 from semtut.training.optimizer import RowAdagrad
-from semtut.training.recipe import PRESETS
 
 
 @pytest.fixture
@@ -22,15 +23,19 @@ def make_job(texts, student, static_student):
         torch.manual_seed(0)
         if kind in PRESETS:
             recipe = PRESETS[kind].changed(width=16, learn_gamma=True)
-            objective = click_objective(wordnet.pairs("dev")[:300], recipe, seed=0).to(device)
+            log = ClickLog.of(wordnet.pairs("dev")[:300])
+            model, hashed = build_model(log, recipe, seed=0)
+            objective = ClickObjective(model.to(device), log, hashed, recipe)
             return objective, RowAdagrad(objective.parameters(), 0.01)
-        device, rows = torch.device(device), np.arange(len(texts))
-        panel = Panel(torch.randn(len(texts), 32), None, len(texts), device)
-        start = {"transformer": student, "static": static_student}.get(kind, kind)
+        device = torch.device(device)
+        teachers = TeacherEnsemble(torch.randn(len(texts), 32), texts, device)
+        given = {"transformer": student, "static": static_student}.get(kind, kind)
+        spec = open_student(given, {}, teachers, device)
         changes |= {"losses": {"cosine": 1, "similarity": 20, "triplet": 2}}
-        plan = make_plan(start, panel, device, changes, width=None, heads=(), stages=False)
-        lessons = Lessons(panel, texts, rows, rows[:4], rows[4:], words=[])
-        learner = build_student(plan, lessons, device, ALONE).eval()
-        return Imitation(learner, lessons, plan.settings), learner.optimizer(1e-3)
+        recipe = choose_recipe(spec, None, changes | {"learning_rate": 1e-3, "dropout": False})
+        split = split_texts(texts, ReadStatistics(), holdout=4, seed=0)
+        built = build_student(spec, split.training, recipe, 32, device, SINGLE_PROCESS)
+        dataset, _ = encode_with_teachers(split, built.roles, teachers, None, progress=False)
+        return JasperObjective(built, dataset, recipe), built.begin_stage(recipe.schedule()[0])
 
     return make

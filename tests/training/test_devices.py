@@ -10,8 +10,10 @@ from torch.utils._pytree import tree_leaves
 
 import semtut
 from semtut.data import wordnet
+from semtut.distillation.jasper_objective import DistillationBatch
+from semtut.distillation.transformer_student import TokenBatch
 from semtut.training.loader import Batches
-from semtut.training.loop import take_step
+from semtut.training.loop import train_step
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 KINDS = ["default", "paper", "ngram", "cdssm", "static", "transformer"]
@@ -61,7 +63,7 @@ def test_a_step_needs_no_float64_and_a_tower_reads_no_value(kind, make_job):
     objective, optimizer = make_job(kind)
     batch = Batches(objective, 64, seed=0)[0]
     with Watcher() as watcher:
-        take_step(objective, optimizer, batch, CPU, mixed=True)
+        train_step(objective, optimizer, batch, CPU, mixed_precision=True)
     assert not watcher.doubles
     assert not watcher.reads or kind in ("static", "transformer")
 
@@ -70,7 +72,7 @@ def test_a_step_needs_no_float64_and_a_tower_reads_no_value(kind, make_job):
 @pytest.mark.parametrize("kind", ["paper", "ngram"])
 def test_workers_build_the_same_batches(kind, workers, make_job, device):
     batches = Batches(make_job(kind)[0], 100, seed=0)
-    found = list(itertools.islice(batches.ahead(torch.device(device), 2, workers), 3))
+    found = list(itertools.islice(batches.prefetch(torch.device(device), 2, workers), 3))
     wanted = [batches[step] for step in (2, 3, 4)]
     torch.testing.assert_close(found, wanted, check_device=False)
     assert {x.device.type for x in tree_leaves(found) if torch.is_tensor(x)} == {device}
@@ -80,16 +82,19 @@ def test_workers_build_the_same_batches(kind, workers, make_job, device):
 def test_caching_gives_the_same_gradients_and_keeps_few_activations(dropout, make_job, device):
     def measure(cached):
         objective, _ = make_job("transformer", device, mini_batch_size=16)
-        (groups, is_large), *rest = next(Batches(objective, 300, 0).feed(torch.device(device), 0))
+        (groups, is_large), *rest = next(
+            Batches(objective, 300, 0).iterate(torch.device(device), 0)
+        )
         assert is_large
         kept = []
         torch.manual_seed(0)
         with torch.autograd.graph.saved_tensors_hooks(
             lambda x: kept.append(x.nbytes) or x, lambda x: x
         ):
-            objective.student.train(dropout)((groups, cached))
+            objective.model.train(dropout)
+            objective.student.embed(TokenBatch(groups, cached))
         torch.manual_seed(0)
-        return gradients(objective, ((groups, cached), *rest)), sum(kept)
+        return gradients(objective, DistillationBatch(TokenBatch(groups, cached), *rest)), sum(kept)
 
     (plain, plain_bytes), (cached, cached_bytes) = measure(False), measure(True)
     assert_near(cached, plain, 1e-5)
@@ -106,7 +111,7 @@ def test_a_mini_batch_changes_no_gradient(make_job):
 def test_a_gpu_gets_the_cpus_gradients(kind, make_job):
     def on(device, mixed):
         objective, _ = make_job(kind, device)
-        return gradients(objective, next(Batches(objective, 64, 0).feed(device, 0)), mixed)
+        return gradients(objective, next(Batches(objective, 64, 0).iterate(device, 0)), mixed)
 
     assert_near(on(CUDA, False), on(CPU, False), 1e-3)
     assert_near(on(CUDA, True), on(CPU, False), 5e-2)
@@ -116,12 +121,12 @@ def test_a_gpu_gets_the_cpus_gradients(kind, make_job):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_step_does_not_wait_for_the_gpu(kind, make_job):
     objective, optimizer = make_job(kind, CUDA)
-    feed = Batches(objective, 64, seed=0).feed(CUDA, 0)
-    take_step(objective, optimizer, next(feed), CUDA, mixed=True)
+    feed = Batches(objective, 64, seed=0).iterate(CUDA, 0)
+    train_step(objective, optimizer, next(feed), CUDA, mixed_precision=True)
     with warnings.catch_warnings(record=True, action="always") as waits:
         torch.cuda.set_sync_debug_mode("warn")
         try:
-            take_step(objective, optimizer, next(feed), CUDA, mixed=True)
+            train_step(objective, optimizer, next(feed), CUDA, mixed_precision=True)
         finally:
             torch.cuda.set_sync_debug_mode("default")
     places = [f"{w.filename}:{w.lineno}" for w in waits if "synchronizing CUDA" in str(w.message)]
@@ -146,11 +151,13 @@ def test_a_large_batch_is_right_in_float32():
 def test_search_stays_on_the_gpu_and_agrees_with_the_cpu(hybrid, make_job):
     queries, documents = zip(*wordnet.pairs("dev")[:300], strict=True)
     on_cpu, on_gpu = (
-        next(semtut.Index(make_job("paper", d)[0].model, documents, hybrid=hybrid).scores(queries))
-        for d in (CPU, CUDA)
+        semtut.Index(make_job("paper", d)[0].model, documents, hybrid=hybrid) for d in (CPU, CUDA)
     )
-    assert on_gpu.is_cuda
-    torch.testing.assert_close(on_gpu.cpu(), on_cpu, atol=1e-4, rtol=0)
+    found, wanted = (
+        [[h.score for h in hits] for hits in i.search(queries)] for i in (on_gpu, on_cpu)
+    )
+    torch.testing.assert_close(found, wanted, atol=1e-4, rtol=0)
+    assert (on_gpu.scorer.model if hybrid else on_gpu.scorer).device_vectors.is_cuda
 
 
 @needs_gpu

@@ -4,20 +4,19 @@ import pytest
 import torch
 
 from semtut.training.budget import Budget
-from semtut.training.loop import train
-from semtut.training.objective import Objective
+from semtut.training.loop import Objective, train
 
 
 class Parabola(Objective):
     def __init__(self, poisoned_step=None):
-        super().__init__()
+        super().__init__(torch.nn.Module())
         self.x = torch.nn.Parameter(torch.tensor(5.0))
         self.batches, self.poisoned_step = [], poisoned_step
 
     def __len__(self):
         return 10
 
-    def batch(self, rows, rng):
+    def collate(self, rows, rng):
         self.batches.append(rows.tolist())
         return torch.tensor(torch.nan if len(self.batches) == self.poisoned_step else 0.0)
 

@@ -1,5 +1,6 @@
 import torch
 
+from semtut import reference
 from semtut.training.optimizer import RowAdagrad
 
 
@@ -20,3 +21,21 @@ def test_rows_of_one_number_follow_torchs_adagrad():
 
 def test_sparse_and_dense_gradients_take_the_same_steps():
     torch.testing.assert_close(descend(RowAdagrad, 5, True), descend(RowAdagrad, 5, False))
+
+
+def test_wide_rows_follow_the_equation_and_a_closure_is_called():
+    torch.manual_seed(0)
+    table = torch.nn.Parameter(torch.randn(6, 5))
+    optimizer = RowAdagrad([table], lr=0.1)
+    wanted, totals = table.detach().clone(), torch.zeros(6)
+
+    def closure():
+        optimizer.zero_grad()
+        loss = table.sin().sum()
+        loss.backward()
+        return loss
+
+    for _ in range(4):
+        torch.testing.assert_close(optimizer.step(closure), wanted.sin().sum())
+        wanted, totals = reference.row_adagrad_step(wanted, totals, wanted.cos(), 0.1)
+        torch.testing.assert_close(table.detach(), wanted)

@@ -1,0 +1,159 @@
+"""What distillation needs from a student of any kind, and how a tower provides it."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sentence_transformers import SentenceTransformer
+from torch import Tensor
+
+from semtut.distillation.dataset import DistillationDataset
+from semtut.distillation.settings import DistillationRecipe, Stage
+from semtut.formats.architecture import Architecture
+from semtut.formats.saved_tower import VOCABULARY, WEIGHTS
+from semtut.hashing.batches import HashedCorpus, PackedBatch
+from semtut.hashing.words import Corpus
+from semtut.models.cdssm import CDSSM, Prompts, Role, describe_prompts, with_prompt
+from semtut.training.optimizer import RowAdagrad
+
+_NEW_TABLE_SCALE = 0.2  # little ever overwrites a rare n-gram's random start, so keep that small
+
+
+class Student:
+    """A model, which is trained in place, together with its training texts in the form it reads.
+
+    With n texts, example ``i`` is text ``i % n`` in the role ``roles[i // n]``.
+    """
+
+    model: CDSSM | SentenceTransformer
+    wants_workers = False  # as for an Objective
+
+    def __init__(self, recipe: DistillationRecipe, prompts: Prompts) -> None:
+        self.recipe = recipe
+        self.prompts = prompts
+        self.roles = distinct_roles(prompts)
+        self.notes = describe_prompts("The student's", prompts)  # for the report
+
+    def check_saving(self) -> list[str]:
+        """Try saving, refuse a model that does not load again as it is, and name its files."""
+        raise NotImplementedError
+
+    def rotate_towards(self, dataset: DistillationDataset) -> None:
+        """Turn any new projection so that the vectors start as near their targets as they can."""
+
+    def configuration(self) -> dict[str, object]:
+        """With the recipe, the data and ``starting_weights``, what tells one run from another."""
+        raise NotImplementedError
+
+    def starting_weights(self) -> Iterator[np.ndarray]:
+        """The weights that did not come from the seed."""
+        raise NotImplementedError
+
+    def begin_stage(self, stage: Stage) -> torch.optim.Optimizer:
+        """Make the weights of this stage trainable, and return a new optimiser for them."""
+        raise NotImplementedError
+
+    def collate(
+        self, rows: np.ndarray, shard: slice, rng: np.random.Generator
+    ) -> tuple[Any, np.ndarray]:
+        """The input for a shard of these examples, and its rows in the order of its vectors."""
+        raise NotImplementedError
+
+    def embed(self, inputs: Any) -> Tensor:
+        """The ``[examples, width]`` vectors of what ``collate`` gave, with their gradients."""
+        raise NotImplementedError
+
+    def end_training(self) -> None:
+        """Leave the model as it will be saved."""
+        raise NotImplementedError
+
+    def write(self, folder: Path) -> None:
+        raise NotImplementedError
+
+
+class TowerStudent(Student):
+    """A CDSSM-family tower. It sees some words misspelt, where the teacher saw them right."""
+
+    model: CDSSM
+    wants_workers = True
+
+    def __init__(
+        self,
+        model: CDSSM,
+        corpus: Corpus,
+        recipe: DistillationRecipe,
+        prompts: Prompts,
+        is_new: bool,
+    ) -> None:
+        super().__init__(recipe, prompts)
+        self.model = model
+        self.model.prompts = prompts
+        self.hashed = HashedCorpus(corpus, model.hasher)
+        self.is_new = is_new
+
+    @classmethod
+    def new(
+        cls,
+        architecture: Architecture,
+        texts: list[str],
+        recipe: DistillationRecipe,
+        prompts: Prompts,
+        device: torch.device,
+    ) -> "TowerStudent":
+        corpus = _prompted_corpus(texts, prompts)
+        model = CDSSM.for_corpus(corpus, architecture)
+        model.tower("document").table.data *= _NEW_TABLE_SCALE
+        return cls(model.to(device), corpus, recipe, prompts, is_new=True)
+
+    @classmethod
+    def trained(
+        cls, model: CDSSM, texts: list[str], recipe: DistillationRecipe, prompts: Prompts
+    ) -> "TowerStudent":
+        return cls(model, _prompted_corpus(texts, prompts), recipe, prompts, is_new=False)
+
+    def check_saving(self) -> list[str]:
+        """The format is semtut's own, and holds any tower exactly."""
+        return [WEIGHTS, VOCABULARY]
+
+    def configuration(self) -> dict[str, object]:
+        return {"architecture": asdict(self.model.architecture), "prompts": self.prompts}
+
+    def starting_weights(self) -> Iterator[np.ndarray]:
+        if not self.is_new:
+            for weight in self.model.parameters():
+                yield weight.numpy(force=True)
+
+    def begin_stage(self, stage: Stage) -> torch.optim.Optimizer:
+        return RowAdagrad(self.model.parameters(), stage.learning_rate)
+
+    def collate(
+        self, rows: np.ndarray, shard: slice, rng: np.random.Generator
+    ) -> tuple[PackedBatch, np.ndarray]:
+        return self.hashed.pack(rows, rng, self.recipe.typos, shard), rows[shard]
+
+    def embed(self, inputs: PackedBatch) -> Tensor:
+        return self.model.tower("document")(inputs)
+
+    def end_training(self) -> None:
+        self.model.eval()
+        self.model.round_tables()
+
+    def write(self, folder: Path) -> None:
+        self.model.write(folder)
+
+
+def distinct_roles(prompts: Prompts) -> list[Role]:
+    """A student can tell a query from a document only by its prompt."""
+    if prompts["query"] == prompts["document"]:
+        return ["document"]
+    return ["document", "query"]
+
+
+def _prompted_corpus(texts: list[str], prompts: Prompts) -> Corpus:
+    examples = []
+    for role in distinct_roles(prompts):
+        examples += with_prompt(prompts[role], texts)
+    return Corpus.of(examples)

@@ -1,0 +1,1 @@
+"""What semtut keeps on disk, and how it gets there safely. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""CDSSM trained on clicks. Start reading at ``train_cdssm.py``."""

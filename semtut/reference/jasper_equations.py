@@ -1,0 +1,64 @@
+"""Jasper's three equations, as written. They share no code with ``semtut.losses``."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def cosine_loss(student: Tensor, teacher: Tensor) -> Tensor:
+    """Equation 1, averaged over the batch.
+
+    >>> cosine_loss(torch.tensor([[3.0, 4.0]]), torch.tensor([[1.0, 0.0]]))
+    tensor(0.4000)
+    """
+    return (1 - F.cosine_similarity(student, teacher.detach())).mean()
+
+
+def similarity_loss(student: Tensor, teacher: Tensor) -> Tensor:
+    """Equation 2.
+
+    >>> similarity_loss(torch.eye(2), torch.ones(2, 1))
+    tensor(0.5000)
+    """
+    return F.mse_loss(_cosines(student), _cosines(teacher.detach()))
+
+
+def triplet_loss(student: Tensor, teacher: Tensor, margin: float = 0.015) -> Tensor:
+    """Equation 3, from a P by P table whose entry (p, q) has p as the low pair and q the high.
+
+    >>> teacher = torch.tensor([[1.0, 0.0], [3.0, 4.0], [0.0, 1.0]])
+    >>> triplet_loss(torch.ones(3, 1), teacher, margin=0.1)  # a collapsed student
+    tensor(0.1000)
+    """
+    s = _above_diagonal(_cosines(student))  # [P]
+    t = _above_diagonal(_cosines(teacher.detach()))  # [P]
+    ordered = t[:, None] < t[None, :]  # [P, P]
+    hinge = F.relu(s[:, None] + margin - s[None, :])
+    return (ordered * hinge).sum() / max(len(s) * (len(s) - 1) / 2, 1)
+
+
+def masked_triplet_loss(student: Tensor, teacher: Tensor, margin: float = 0.015) -> Tensor:
+    """The loss as the public script and Jasper's own code compute it, with labels and masks.
+
+    It equals equation 3 unless the teacher has ties, to which it gives the label -1, or the batch
+    has fewer than three texts, when it is NaN. The benchmarks time it as the dense form.
+
+    >>> masked_triplet_loss(torch.eye(3), torch.eye(3), margin=0.1)  # nothing but ties
+    tensor(0.1000)
+    """
+
+    def differences(vectors: Tensor) -> Tensor:
+        scores = _above_diagonal(_cosines(vectors))
+        return _above_diagonal(scores[None, :] - scores[:, None])
+
+    labels = torch.where(differences(teacher.detach()) < 0, 1, -1)
+    return F.relu(labels * differences(student) + margin).mean()
+
+
+def _cosines(vectors: Tensor) -> Tensor:
+    vectors = F.normalize(vectors, dim=1)
+    return vectors @ vectors.T
+
+
+def _above_diagonal(square: Tensor) -> Tensor:
+    return square[torch.ones_like(square).triu(1).bool()]

@@ -1,1 +1,0 @@
-"""Each kind of student, set up for distillation."""

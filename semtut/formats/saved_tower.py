@@ -15,7 +15,6 @@ from semtut.formats.manifest import MANIFEST, read_manifest, write_manifest
 
 WEIGHTS = "model.safetensors"
 VOCABULARY = "vocabulary.json"
-_DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
 
 
 @dataclass(frozen=True)
@@ -44,15 +43,26 @@ class SavedTower:
         try:
             architecture = Architecture(**manifest["architecture"])
             ngrams = json.loads((folder / VOCABULARY).read_bytes())
-            stored = safetensors.deserialize((folder / WEIGHTS).read_bytes())
-            weights = {name: _as_array(**tensor) for name, tensor in stored}
+            weights = _read_weights(folder / WEIGHTS)
         except (FileNotFoundError, KeyError, ValueError, safetensors.SafetensorError) as error:
             raise ValueError(f"The model in {folder} is incomplete or damaged: {error}") from error
         return cls(architecture, ngrams, weights, manifest.get("prompts", {}))
 
 
-def _as_array(data: bytes, dtype: str, shape: list[int]) -> np.ndarray:
-    if dtype == "BF16":  # NumPy has no such type; it is the upper half of a float32
-        upper_halves = np.frombuffer(data, "<u2").astype(np.uint32)
-        return (upper_halves << 16).view(np.float32).reshape(shape)
-    return np.frombuffer(data, _DTYPES[dtype]).reshape(shape)
+def _read_weights(path: Path) -> dict[str, np.ndarray]:
+    path.open("rb").close()  # safetensors would call an unreadable file missing
+    weights = {}
+    with safetensors.safe_open(path, framework="numpy") as file:
+        for name in file.keys():  # noqa: SIM118
+            if file.get_slice(name).get_dtype() == "BF16":
+                weights[name] = _read_bfloat16(path, name)
+            else:
+                weights[name] = file.get_tensor(name)
+    return weights
+
+
+def _read_bfloat16(path: Path, name: str) -> np.ndarray:
+    """NumPy has no such type. It is the upper half of a float32."""
+    stored = dict(safetensors.deserialize(path.read_bytes()))[name]
+    upper_halves = np.frombuffer(stored["data"], "<u2").astype(np.uint32)
+    return (upper_halves << 16).view(np.float32).reshape(stored["shape"])

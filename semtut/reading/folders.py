@@ -71,6 +71,7 @@ def read_folder_task(
 
 def _as_qrels(records: Records, queries: dict[str, str]) -> dict[str, dict[str, int]]:
     stats = records.stats
+    path = records.source.path
     qrels: dict[str, dict[str, int]] = {}
     usable = 0
     ids = zip(records.texts("query id"), records.texts("document id"), strict=True)
@@ -79,10 +80,8 @@ def _as_qrels(records: Records, queries: dict[str, str]) -> dict[str, dict[str, 
             continue
         usable += 1
         if grade is None or grade != int(grade):
-            raise ValueError(
-                f"{records.source.path} gives query {query!r} the grade {grade}, not a whole number."
-            )
-        elif query not in queries:
+            raise ValueError(f"{path} gives query {query!r} the grade {grade}, not a whole number.")
+        if query not in queries:
             stats.skip("judging a query that is not there")
         else:
             grades = qrels.setdefault(query, {})
@@ -92,7 +91,7 @@ def _as_qrels(records: Records, queries: dict[str, str]) -> dict[str, dict[str, 
     records.skip_blank("blank", usable)
     if not qrels:
         raise ValueError(
-            f"No query's id in {records.source.path} is among the queries. If its columns "
+            f"No query's id in {path} is among the queries. If its columns "
             "were mistaken, list those of the two ids and the grade with --columns."
         )
     return qrels

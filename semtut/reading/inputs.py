@@ -115,7 +115,8 @@ def read_test(
         has_scores = "score" in records.roles
         if has_scores and (task or _default_task(records)) == "correlation":
             _describe_pairs(records, "first", "second")
-            stats.remarks.append("Task: correlation of each pair's similarity with its score.")
+            if stats.remarks:
+                stats.remarks.append("Task: correlation of each pair's similarity with its score.")
             return _scored_pairs(records), stats
         _describe_pairs(records, "query", "document")
         if has_scores:
@@ -157,9 +158,13 @@ def _default_task(records: Records) -> Task:
 
 
 def _describe_pairs(records: Records, first: str, second: str) -> None:
-    """Tuples in memory need no description, unless they could be read in two ways."""
+    """Tuples in memory are in the order that the caller wrote, and need no description."""
     table = records.table
-    if table.names is not None or table.is_text or table.width > 2:
+    if (
+        table.names is not None
+        or table.is_text
+        or (records.source.path is not None and table.width > 2)
+    ):
         renamed = {"query": first, "document": second}
         roles = {renamed.get(role, role): places for role, places in records.roles.items()}
         records.stats.remarks.append(describe(table, roles))

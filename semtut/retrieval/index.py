@@ -1,8 +1,9 @@
 """Exact top-k search over a corpus, in bounded memory."""
 
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from os import PathLike
-from typing import NamedTuple, cast, overload
+from typing import Any, NamedTuple, cast, overload
 
 from semtut.checks import as_texts, check_count, check_fraction
 from semtut.formats.storage import StrPath
@@ -23,7 +24,15 @@ class _HitFields(NamedTuple):
 class Hit(_HitFields):
     """One result, which unpacks as ``(row, score, text)``. Its ``id`` is an attribute only."""
 
-    id: Hashable
+    @cached_property
+    def id(self) -> Hashable:
+        """The row, unless the index has set the document's own id."""
+        return self.row
+
+    def _replace(self, /, **fields: Any) -> "Hit":
+        hit = super()._replace(**fields)
+        hit.id = self.id
+        return hit
 
 
 class Index:
@@ -90,13 +99,17 @@ class Index:
             return self.search([queries], k)[0]
         check_count("k", k)
         rankings = self.scorer.rank(as_texts(queries, "queries"), k)
-        return [list(map(self._hit, places, scores)) for places, scores in rankings]
+        return [self._hits(places, scores) for places, scores in rankings]
 
-    def _hit(self, place: int, score: float) -> Hit:
-        row = self._rows[place]
-        hit = Hit(row, score, self.documents[row])
-        hit.id = row if self.ids is None else self.ids[row]
-        return hit
+    def _hits(self, places: list[int], scores: list[float]) -> list[Hit]:
+        """The scorer knows only the rows that are not blank, and gives places among those."""
+        rows = [self._rows[place] for place in places]
+        texts = [self.documents[row] for row in rows]
+        hits = list(map(Hit, rows, scores, texts))
+        if self.ids is not None:
+            for hit in hits:
+                hit.id = self.ids[hit.row]
+        return hits
 
 
 def build_scorer(

@@ -33,7 +33,10 @@ def test_the_layer_that_matters_is_the_one_kept(teacher, texts):
         ("qwen3", {"num_key_value_heads": 2}),
         ("smollm3", {"num_key_value_heads": 2, "pad_token_id": 0}),
         ("longformer", {"attention_window": [4, 16, 16, 8], "pad_token_id": 0}),
-        ("gpt_neo", {"attention_types": [[["global", "local"], 2]], "window_size": 2}),
+        (
+            "gpt_neo",
+            {"attention_types": [[["global", "local"], 2]], "window_size": 2, "num_layers": 4},
+        ),
     ],
 )
 def test_a_cut_model_is_the_same_after_saving(family, settings, folders, texts):

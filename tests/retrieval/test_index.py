@@ -87,7 +87,7 @@ def test_a_hit_has_its_rows_number_and_id_and_a_blank_row_is_never_found():
     index = pickle.loads(pickle.dumps(semtut.Index("bm25", "ids.csv")))
     hit = pickle.loads(pickle.dumps(index.search("hat")[0]))
     row, _, text = hit
-    assert (row, hit.id, text) == (2, "x9", "green hat")
+    assert (row, hit.id, text) == (2, "x9", "green hat") and hit._replace(score=0).id == "x9"
 
 
 @pytest.mark.parametrize("similarity", ["dot", "euclidean", "manhattan"])

@@ -16,8 +16,9 @@ from typing import Any
 import torch
 
 from benchmarks import datasets
-from benchmarks.measuring import Figure
-from benchmarks.setup import Setup
+from benchmarks.configuration import Configuration
+from benchmarks.measuring import Measurement
+from semtut.checks import ReportWarning
 from semtut.devices import has_bfloat16
 
 RESULTS = Path(__file__).parent / "results.json"
@@ -25,14 +26,16 @@ NEEDS = {
     "loss": [],
     "distillation": ["pool", "stsb"],
     "wordnet": [],
-    "ladder": [],
+    "cdssm_ablation": [],
     "passages": ["wikiqa", "squad", "scifact"],
     "cdssm_speed": [],
-    "ablation": ["pool"],
-    "ngram_ladder": ["pool", "stsb"],
+    "loss_ablation": ["pool"],
+    "ngram_ablation": ["pool", "stsb"],
     "students": ["pool", "stsb", "scifact"],
     "memory": [],
-    "wide": ["pool", "stsb", "medquad", "scifact"],
+    "model_speed": ["pool", "stsb", "medquad", "scifact"],
+    "interface_speed": ["pool", "stsb", "medquad"],
+    "fast_paths": [],
     "gpu": [],
 }
 LIBRARIES = ["torch", "sentence-transformers", "transformers", "model2vec", "faiss-cpu", "pandas"]
@@ -59,7 +62,7 @@ def as_json(measured: Any) -> Any:
     """Four digits of each figure, and two of its spread."""
     if isinstance(measured, dict):
         return {str(name): as_json(value) for name, value in measured.items()}
-    if isinstance(measured, Figure):
+    if isinstance(measured, Measurement):
         return {"value": as_json(float(measured)), "spread": float(f"{measured.spread:.2g}")}
     return float(f"{measured:.4g}") if isinstance(measured, float) else measured
 
@@ -93,15 +96,15 @@ def main() -> None:
     arguments = parse()
     os.environ.update(HF_HUB_DISABLE_PROGRESS_BARS="1", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
     with tempfile.TemporaryDirectory() as scratch:
-        setup = Setup(arguments.data or Path(scratch), arguments.quick)
-        out = arguments.out or setup.pick(RESULTS, Path(scratch, RESULTS.name))
-        if setup.quick:
-            setup = Setup(datasets.write_stand_ins(Path(scratch)), quick=True)
+        config = Configuration(arguments.data or Path(scratch), arguments.quick)
+        out = arguments.out or config.pick(RESULTS, Path(scratch, RESULTS.name))
+        if config.quick:
+            config = Configuration(datasets.write_stand_ins(Path(scratch)), quick=True)
             os.environ["SEMTUT_CACHE"] = scratch
-            warnings.filterwarnings("ignore", "The student")  # two steps teach it nothing
+            warnings.simplefilter("ignore", ReportWarning)  # two steps teach a student nothing
         for name in arguments.names:
             start = perf_counter()
-            measured = as_json(import_module(f"benchmarks.{name}").run(setup))
+            measured = as_json(import_module(f"benchmarks.{name}").run(config))
             results = json.loads(out.read_bytes()) if out.exists() else {}
             results[name] = {"machine": machine(gpu=name == "gpu"), **measured}
             out.write_text(json.dumps(results, indent=1) + "\n", encoding="utf-8")

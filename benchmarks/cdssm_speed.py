@@ -12,8 +12,8 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 import semtut
+from benchmarks.configuration import QUIET, Configuration
 from benchmarks.measuring import over_rounds
-from benchmarks.setup import QUIET, Setup
 from semtut import reference
 from semtut.data import wordnet
 from semtut.data.ragged import Ragged
@@ -81,7 +81,7 @@ class UnpaddedTower(PlainTower):
         ).tanh()
 
 
-def rival_speed(
+def baseline_speed(
     tower: Callable[[int], nn.Module], pairs: list[tuple[str, str]], size: int, limit: float
 ) -> float:
     """Pairs a second with fused Adam. Like semtut, it hashes once and reuses a batch's vectors."""
@@ -89,7 +89,7 @@ def rival_speed(
     hasher = WordHasher.fit(corpus)
     ngrams, towers = hasher.hash(corpus.words), nn.ModuleList(tower(len(hasher)) for _ in range(2))
     optimizer, rng = torch.optim.Adam(towers.parameters(), fused=True), np.random.default_rng(0)
-    lineup = (torch.arange(size)[:, None] + torch.arange(J + 1)) % size
+    chosen = (torch.arange(size)[:, None] + torch.arange(J + 1)) % size
     for step in count():
         if step == 1:  # the first step allocates the optimiser's state
             start = perf_counter()
@@ -98,7 +98,7 @@ def rival_speed(
         q, d = (
             F.normalize(t(x, ngrams.take(x.values))) for t, x in zip(towers, sides, strict=True)
         )
-        logits = GAMMA * (q[:, None] * d[lineup]).sum(2)
+        logits = GAMMA * (q[:, None] * d[chosen]).sum(2)
         F.cross_entropy(logits, torch.zeros(size, dtype=torch.long)).backward()
         optimizer.step()
         optimizer.zero_grad()
@@ -107,24 +107,24 @@ def rival_speed(
     return step * size / seconds
 
 
-def run(setup: Setup) -> dict[str, Any]:
-    pairs, seconds = wordnet.pairs("train")[: setup.pick(None, 50)], setup.pick(3, 1e-3)
-    small, large = setup.pick((128, 1024), (8, 8))
+def run(config: Configuration) -> dict[str, Any]:
+    pairs, seconds = wordnet.pairs("train")[: config.pick(None, 50)], config.pick(3, 1e-3)
+    small, large = config.pick((128, 1024), (8, 8))
 
     def ours() -> float:
         run = semtut.train_cdssm(pairs, preset="paper", minutes=seconds / 60, holdout=0, **QUIET)
         return run.history.epochs * len(pairs) / run.history.seconds
 
-    rivals: dict[str, tuple[Callable[[int], nn.Module], int]] = {
+    peers: dict[str, tuple[Callable[[int], nn.Module], int]] = {
         "dense, 90,000 inputs": (lambda _: DenseTower(30_000), small),
         "dense, only the trigrams that occur": (DenseTower, small),
         "plain": (PlainTower, large),
         "plain, unpadded": (UnpaddedTower, large),
     }
     calls: dict[str, Callable[[], float]] = {
-        name: partial(rival_speed, tower, pairs, size, seconds)
-        for name, (tower, size) in rivals.items()
+        name: partial(baseline_speed, tower, pairs, size, seconds)
+        for name, (tower, size) in peers.items()
     }
     calls["semtut"] = ours
-    rounds = [{name: call() for name, call in calls.items()} for _ in range(setup.pick(3, 1))]
+    rounds = [{name: call() for name, call in calls.items()} for _ in range(config.pick(3, 1))]
     return {"pairs_per_second": {name: over_rounds(r[name] for r in rounds) for name in calls}}

@@ -10,40 +10,44 @@ from sentence_transformers.sentence_transformer.losses import MSELoss
 
 import semtut
 from benchmarks import datasets
-from benchmarks.measuring import Figure
+from benchmarks.configuration import LARGE, MINI_LM, QUIET, XSMALL, Configuration
+from benchmarks.measuring import Measurement
 from benchmarks.peers import train_peer
 from benchmarks.scoring import stsb
-from benchmarks.setup import LARGE, MINI_LM, QUIET, XSMALL, Setup
+from semtut.distillation.axes import closest_rotation
+from semtut.distillation.dataset import split_texts
+from semtut.distillation.settings import SETTINGS
 from semtut.evaluation.agreement import cosine_spread, neighbour_recall, rank_agreement
-from semtut.jobs.distillation import split_rows
-from semtut.losses.cosines import unit
+from semtut.losses.cosines import normalize
 from semtut.models.transformer import open_transformer
-from semtut.students.axes import closest_rotation
-from semtut.students.kinds import SETTINGS
+from semtut.reading.source import ReadStatistics
 
 
-def jackknife(measure: Callable[..., float], *vectors: torch.Tensor) -> Figure:
+def jackknife(measure: Callable[..., float], *vectors: torch.Tensor) -> Measurement:
     """A measure of all the texts, and its standard error from leaving out each tenth in turn."""
     tenth = torch.arange(len(vectors[0])) % 10
     values = [measure(*(v[tenth != left_out] for v in vectors)) for left_out in range(10)]
-    return Figure(measure(*vectors), 3 * float(np.std(values)))
+    return Measurement(measure(*vectors), 3 * float(np.std(values)))
 
 
-def run(setup: Setup) -> dict[str, Any]:
+def run(config: Configuration) -> dict[str, Any]:
     texts, minutes = (
-        datasets.short_sentences(setup.data, setup.pick(4500, 70)),
-        setup.pick(1.5, 1e-4),
+        datasets.short_sentences(config.data, config.pick(4500, 70)),
+        config.pick(1.5, 1e-4),
     )
-    vectors = semtut.teacher_store(texts, setup.pick(LARGE, MINI_LM), **QUIET).vectors
-    held, kept = split_rows(len(texts), None, seed=0)
+    vectors = semtut.teacher_store(texts, config.pick(LARGE, MINI_LM), **QUIET).vectors
+    split = split_texts(texts, ReadStatistics(), holdout=None, seed=0)
 
-    def measure(model: SentenceTransformer) -> dict[str, Figure]:
-        pair = torch.from_numpy(model.encode([texts[i] for i in held])), torch.tensor(vectors[held])
+    def measure(model: SentenceTransformer) -> dict[str, Measurement]:
+        pair = (
+            torch.from_numpy(model.encode(split.held_out)),
+            torch.tensor(vectors[split.holdout_indices]),
+        )
         return {
             "agreement": jackknife(rank_agreement, *pair),
             "recall@10": jackknife(neighbour_recall, *pair),
             "spread": jackknife(cosine_spread, pair[0]),
-            "STSb dev": stsb(model, setup.data, "dev"),
+            "STSb dev": stsb(model, config.data, "dev"),
         }
 
     rows = {"as published": measure(open_transformer(XSMALL, "cpu"))}
@@ -52,16 +56,19 @@ def run(setup: Setup) -> dict[str, Any]:
         rows[f"distill, {loss} loss"] = measure(result.model)
 
     peer, settings = open_transformer(XSMALL, "cpu"), SETTINGS["transformer"]
-    training = [texts[i] for i in kept]
+    training = split.training
     # Regression needs targets of the student's width. These are turned and scaled to fit the
     # student as it stands, which serves it far better than PCA's when time is this short.
-    own, wanted = torch.from_numpy(peer.encode(training)), torch.tensor(vectors[kept])
-    targets = (unit(wanted @ closest_rotation(wanted, own)) * own.norm(dim=1).mean()).numpy()
+    own, wanted = (
+        torch.from_numpy(peer.encode(training)),
+        torch.tensor(vectors[split.train_indices]),
+    )
+    targets = (normalize(wanted @ closest_rotation(wanted, own)) * own.norm(dim=1).mean()).numpy()
     columns = {"text": training, "label": targets}
     train_peer(peer, MSELoss(peer), columns, 64, settings.learning_rate, minutes=minutes)
     rows["sentence-transformers, MSE"] = measure(peer)
 
-    peer, columns["label"] = open_transformer(XSMALL, "cpu"), vectors[kept]
+    peer, columns["label"] = open_transformer(XSMALL, "cpu"), vectors[split.train_indices]
     triplet = semtut.JasperLoss(peer, {"triplet": 1}, settings.margin)
     train_peer(peer, triplet, columns, 64, settings.learning_rate, minutes=minutes)
     rows["sentence-transformers, triplet loss"] = measure(peer)

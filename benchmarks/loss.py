@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 import semtut
-from benchmarks.measuring import Figure, peak_gib, seconds
-from benchmarks.setup import XSMALL, Setup
+from benchmarks.configuration import XSMALL, Configuration
+from benchmarks.measuring import Measurement, peak_gib, seconds
 from semtut import reference
 from semtut.data import wordnet
 
@@ -21,7 +21,7 @@ FORMS: dict[str, Callable[..., torch.Tensor]] = {
 LARGEST_DENSE = 128
 
 
-def milliseconds(calls: dict[str, Callable[[], None]], rounds: int) -> dict[str, Figure]:
+def milliseconds(calls: dict[str, Callable[[], None]], rounds: int) -> dict[str, Measurement]:
     return {name: figure.times(1000) for name, figure in seconds(calls, rounds).items()}
 
 
@@ -35,7 +35,7 @@ def run_once(form: str, size: int) -> None:
     one_pass(form, size)()
 
 
-def times(sizes: list[int], rounds: int, device: str) -> dict[int, dict[str, Figure]]:
+def times(sizes: list[int], rounds: int, device: str) -> dict[int, dict[str, Measurement]]:
     torch.manual_seed(0)
     forms = {size: list(FORMS) if size <= LARGEST_DENSE else ["sorting"] for size in sizes}
     return {
@@ -46,25 +46,32 @@ def times(sizes: list[int], rounds: int, device: str) -> dict[int, dict[str, Fig
 
 def training_steps(size: int) -> dict[str, Callable[[], None]]:
     """A float32 step of mxbai-embed-xsmall on short sentences, as ``distill`` takes it."""
-    from semtut.models.transformer import open_transformer  # kept out of the memory figures
-    from semtut.students.transformer import TransformerStudent
+    # These are imported here, to keep them out of the memory figures.
+    from semtut.distillation.settings import SETTINGS
+    from semtut.distillation.transformer_student import TransformerStudent
+    from semtut.models.transformer import open_transformer
 
-    student = TransformerStudent(open_transformer(XSMALL, "cpu"), wordnet.sentences(size))
-    optimizer, teacher = student.train().optimizer(1e-6), torch.randn(size, 1024)
+    recipe = SETTINGS["transformer"].changed(learning_rate=1e-6)
+    model = open_transformer(XSMALL, "cpu")
+    student = TransformerStudent(
+        model, wordnet.sentences(size), recipe, {"query": "", "document": ""}, width=384
+    )
+    optimizer = student.begin_stage(recipe.schedule()[0])
+    teacher = torch.randn(size, 1024)
 
     def step(form: str) -> None:
-        batch, _ = student.batch(np.arange(size), slice(None), np.random.default_rng(0))
-        FORMS[form](student(batch), teacher).backward()
+        batch, _ = student.collate(np.arange(size), slice(None), np.random.default_rng(0))
+        FORMS[form](student.embed(batch), teacher).backward()
         optimizer.step()
         optimizer.zero_grad()
 
     return {form: partial(step, form) for form in ("dense", "sorting")}
 
 
-def run(setup: Setup) -> dict[str, Any]:
-    sizes, rounds = setup.pick([2**power for power in range(4, 13)], [8]), setup.pick(3, 1)
-    cases = setup.pick([("dense", 128), ("sorting", 128), ("sorting", 4096)], [("sorting", 8)])
-    steps = setup.pick([64, 128], [4])
+def run(config: Configuration) -> dict[str, Any]:
+    sizes, rounds = config.pick([2**power for power in range(4, 13)], [8]), config.pick(3, 1)
+    cases = config.pick([("dense", 128), ("sorting", 128), ("sorting", 4096)], [("sorting", 8)])
+    steps = config.pick([64, 128], [4])
     return {
         "milliseconds": times(sizes, rounds, "cpu"),
         "step_milliseconds": {size: milliseconds(training_steps(size), rounds) for size in steps},

@@ -1,4 +1,4 @@
-"""Clocks and memory gauges, and figures that know their own spread."""
+"""Clocks and memory gauges, and measurements that know their own spread."""
 
 import multiprocessing
 import re
@@ -11,42 +11,42 @@ from typing import Any
 import torch
 
 
-class Figure(float):
+class Measurement(float):
     """A measurement, with the standard deviation of its repeats or its standard error."""
 
     spread: float
 
-    def __new__(cls, value: float, spread: float) -> "Figure":
-        figure = super().__new__(cls, value)
-        figure.spread = float(spread)
-        return figure
+    def __new__(cls, value: float, spread: float) -> "Measurement":
+        measurement = super().__new__(cls, value)
+        measurement.spread = float(spread)
+        return measurement
 
-    def times(self, factor: float) -> "Figure":
-        return Figure(self * factor, self.spread * factor)
+    def times(self, factor: float) -> "Measurement":
+        return Measurement(self * factor, self.spread * factor)
 
 
 class Seconds(float):
     """What a call returns if it has timed itself."""
 
 
-def over_rounds(values: Iterable[float]) -> Figure:
+def over_rounds(values: Iterable[float]) -> Measurement:
     """The median of some timings, and their standard deviation."""
     values = list(values)
-    return Figure(median(values), stdev(values) if len(values) > 1 else 0)
+    return Measurement(median(values), stdev(values) if len(values) > 1 else 0)
 
 
-def over_seeds(values: Iterable[float]) -> Figure:
+def over_seeds(values: Iterable[float]) -> Measurement:
     values = list(values)
-    return Figure(mean(values), stdev(values) if len(values) > 1 else 0)
+    return Measurement(mean(values), stdev(values) if len(values) > 1 else 0)
 
 
-def over_items(values: Iterable[float]) -> Figure:
+def over_items(values: Iterable[float]) -> Measurement:
     """The mean of a score for each test item, and its standard error."""
     values = list(map(float, values))
-    return Figure(mean(values), stdev(values) / len(values) ** 0.5)
+    return Measurement(mean(values), stdev(values) / len(values) ** 0.5)
 
 
-def seconds(calls: Mapping[str, Callable[[], Any]], rounds: int) -> dict[str, Figure]:
+def seconds(calls: Mapping[str, Callable[[], Any]], rounds: int) -> dict[str, Measurement]:
     """Each call's time. They take turns, so that noise hits all alike.
 
     A call that takes under a second is first warmed up, and repeated to fill a tenth of a second.

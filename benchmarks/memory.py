@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 import semtut
+from benchmarks.configuration import XSMALL, Configuration
 from benchmarks.measuring import peak_gib
-from benchmarks.setup import XSMALL, Setup
 from semtut.data import wordnet
 from semtut.hashing.words import Corpus
 
@@ -52,15 +52,15 @@ def two_steps(student: Any, batch: int, mini_batch: int, device: str | None = No
         semtut.distill(texts, teacher, student, steps=2, device=device, progress=False, **sizes)
 
 
-def run(setup: Setup) -> dict[str, Any]:
+def run(config: Configuration) -> dict[str, Any]:
     rows = {}
-    for count in setup.pick([100_000, 1_000_000], [50]):
+    for count in config.pick([100_000, 1_000_000], [50]):
         with tempfile.TemporaryDirectory() as scratch:
             write_inputs(Path(scratch), count)
-            for job in setup.pick(["distill", "train_cdssm"], ["train_cdssm"]):
+            for job in config.pick(["distill", "train_cdssm"], ["train_cdssm"]):
                 peak, seconds = peak_gib(one_epoch, job, Path(scratch))
                 rows[f"{job}, {count:,} rows"] = {"seconds": seconds, "peak GiB": peak}
-    batches = setup.pick(BATCHES, {"a transformer": (8, 4)})
+    batches = config.pick(BATCHES, {"a transformer": (8, 4)})
     return {
         "jobs": dict(sorted(rows.items(), key=lambda row: row[0].split(",")[0])),
         "batches": {name: peak_gib(two_steps, XSMALL, *b, "cpu")[0] for name, b in batches.items()},

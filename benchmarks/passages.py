@@ -7,11 +7,12 @@ from typing import Any
 
 import semtut
 from benchmarks import datasets
+from benchmarks.configuration import Configuration
 from benchmarks.measuring import over_items, over_seeds
 from benchmarks.scoring import retrieval
-from benchmarks.setup import Setup
 from semtut import RetrievalTask
-from semtut.evaluation.ranking import rank, score_each
+from semtut.evaluation.evaluate import rank
+from semtut.evaluation.metrics import score_each
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "paper": {"preset": "paper"},
@@ -57,8 +58,8 @@ def beside_bm25(task: RetrievalTask, models: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def run(setup: Setup) -> dict[str, Any]:
-    data, options = setup.data, setup.options(steps=1)
+def run(config: Configuration) -> dict[str, Any]:
+    data, options = config.data, config.options(steps=1)
 
     def trained(pairs: list[tuple[str, str]]) -> dict[str, Any]:
         return {

@@ -16,9 +16,9 @@ from sentence_transformers import (
 from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from transformers import AutoTokenizer, PrinterCallback, TrainerCallback
 
-from benchmarks.setup import MINI_LM
+from benchmarks.configuration import MINI_LM
 from semtut.devices import has_bfloat16
-from semtut.training.budget import rate_factor
+from semtut.training.budget import learning_rate_factor
 
 
 class _Clock(TrainerCallback):
@@ -57,7 +57,7 @@ def train_peer(
     workers = min(12, len(os.sched_getaffinity(0)) - 1) if is_static and not on_cpu else 0
     optimizer = torch.optim.AdamW(loss.parameters(), learning_rate, weight_decay=0, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda _: rate_factor(clock.spent(), 1e-3)
+        optimizer, lambda _: learning_rate_factor(clock.spent(), 1e-3)
     )
     with tempfile.TemporaryDirectory() as folder:
         settings = SentenceTransformerTrainingArguments(

@@ -16,17 +16,17 @@ from sentence_transformers.sentence_transformer.losses import MSELoss
 
 import semtut
 from benchmarks import datasets
-from benchmarks.measuring import Figure, over_rounds
+from benchmarks.configuration import MINI_LM, QUIET, Configuration
+from benchmarks.measuring import Measurement, over_rounds
 from benchmarks.peers import static_model, train_peer
-from benchmarks.races.field import random_bert, word_pieces
 from benchmarks.scoring import retrieval, stsb
-from benchmarks.setup import MINI_LM, QUIET, Setup
+from benchmarks.speed.fixtures import random_bert, word_pieces
 from semtut.data import wordnet
+from semtut.distillation.layers import keep_layers
+from semtut.distillation.settings import SETTINGS
 from semtut.hashing import split_words
 from semtut.hashing.typos import misspell
 from semtut.models.transformer import open_transformer
-from semtut.students.kinds import SETTINGS
-from semtut.students.layers import keep_layers
 
 TRANSFORMERS = ("teacher", "layers:2", "sentence-transformers, 2 layers")
 
@@ -46,11 +46,11 @@ class Model2Vec:
     encode_query = encode_document = encode
 
 
-def static_peer(texts: list[str], vectors: np.ndarray, minutes: float, rate: float) -> Any:
+def static_peer(texts: list[str], vectors: np.ndarray, minutes: float, learning_rate: float) -> Any:
     torch.manual_seed(0)
     model = static_model(vectors.shape[1])
     loss = semtut.JasperLoss(model, {"cosine": 1})
-    train_peer(model, loss, {"text": texts, "label": vectors}, 1024, rate, minutes=minutes)
+    train_peer(model, loss, {"text": texts, "label": vectors}, 1024, learning_rate, minutes=minutes)
     return model
 
 
@@ -63,10 +63,10 @@ def misspelt(texts: list[str]) -> list[str]:
     ]
 
 
-def contenders(setup: Setup) -> Iterator[tuple[str, Any, float]]:
+def contenders(config: Configuration) -> Iterator[tuple[str, Any, float]]:
     """Each model's name, the model, and its seconds of training. Peers are tuned on dev."""
-    data, (static_minutes, layers_minutes) = setup.data, setup.pick((1, 2), (1e-4, 1e-4))
-    options = setup.options(steps=2, teacher_words=False)
+    data, (static_minutes, layers_minutes) = config.data, config.pick((1, 2), (1e-4, 1e-4))
+    options = config.options(steps=2, teacher_words=False)
     pool, teacher = datasets.sentence_pool(data), open_transformer(MINI_LM, "cpu")
     vectors = np.array(semtut.teacher_store(pool, teacher, **QUIET).vectors)
     yield "teacher", teacher, 0
@@ -83,36 +83,51 @@ def contenders(setup: Setup) -> Iterator[tuple[str, Any, float]]:
     yield "layers:2", cut.model, cut.history.seconds
 
     start = perf_counter()
-    source = str(random_bert(word_pieces(pool), 1, data / "bert")) if setup.quick else MINI_LM
-    tried = [Model2Vec(source, width) for width in setup.pick((256, 384), (8, 16))]
+    source = str(random_bert(word_pieces(pool), 1, data / "bert")) if config.quick else MINI_LM
+    tried = [Model2Vec(source, width) for width in config.pick((256, 384), (8, 16))]
     each = (perf_counter() - start) / len(tried)
     yield "model2vec", max(tried, key=dev), each
 
-    by_rate = {rate: static_peer(pool, vectors, seconds / 60, rate) for rate in (0.1, 0.4)}
-    rate = max(by_rate, key=lambda rate: dev(by_rate[rate]))
-    yield "sentence-transformers, static, same time", by_rate[rate], seconds
-    longer = static_peer(pool, vectors, static_minutes, rate)
+    by_learning_rate = {
+        learning_rate: static_peer(pool, vectors, seconds / 60, learning_rate)
+        for learning_rate in (0.1, 0.4)
+    }
+    learning_rate = max(
+        by_learning_rate, key=lambda learning_rate: dev(by_learning_rate[learning_rate])
+    )
+    yield "sentence-transformers, static, same time", by_learning_rate[learning_rate], seconds
+    longer = static_peer(pool, vectors, static_minutes, learning_rate)
     yield "sentence-transformers, static", longer, 60 * static_minutes
-    robust = static_peer(misspelt(pool * 3), np.tile(vectors, (3, 1)), static_minutes, rate)
+    robust = static_peer(
+        misspelt(pool * 3), np.tile(vectors, (3, 1)), static_minutes, learning_rate
+    )
     yield "sentence-transformers, static, typos", robust, 60 * static_minutes
 
     # The recipe leaves the layers and the rate to its user; it gets those that served us best.
-    peer, rate = copy.deepcopy(keep_layers(teacher, [0, 5])), SETTINGS["layers"].learning_rate
+    peer, learning_rate = (
+        copy.deepcopy(keep_layers(teacher, [0, 5])),
+        SETTINGS["layers"].learning_rate,
+    )
     train_peer(
-        peer, MSELoss(peer), {"text": pool, "label": vectors}, 64, rate, minutes=layers_minutes
+        peer,
+        MSELoss(peer),
+        {"text": pool, "label": vectors},
+        64,
+        learning_rate,
+        minutes=layers_minutes,
     )
     yield "sentence-transformers, 2 layers", peer, 60 * layers_minutes
 
 
-def speeds(models: dict[str, Any], setup: Setup) -> dict[str, dict[str, Figure]]:
+def speeds(models: dict[str, Any], config: Configuration) -> dict[str, dict[str, Measurement]]:
     """Medians over WordNet definitions. No call repeats a text, and the models take turns."""
     texts = list(dict.fromkeys(sense.definition for sense in wordnet.senses()))
     random.Random(0).shuffle(texts)
     bulk: dict[str, list[float]] = {name: [] for name in models}
-    for first in range(0, setup.pick(55_000, 1), 11_000):
+    for first in range(0, config.pick(55_000, 1), 11_000):
         for name, model in models.items():
             count, batch = (500, 64) if name in TRANSFORMERS else (10_000, 2048)
-            count = setup.pick(count, 5)
+            count = config.pick(count, 5)
             options = {"batch_size": batch} if isinstance(model, SentenceTransformer) else {}
             start = perf_counter()
             model.encode(texts[first : first + count], **options)
@@ -126,13 +141,13 @@ def megabytes(model: Any) -> float:
         return sum(p.stat().st_size for p in Path(scratch).rglob("*") if p.is_file()) / 1e6
 
 
-def run(setup: Setup) -> dict[str, Any]:
-    data = setup.data
+def run(config: Configuration) -> dict[str, Any]:
+    data = config.data
     models, scifact = {}, datasets.scifact(data, "test")
     rows: dict[str, dict[str, float]] = {}
-    for name, model, seconds in contenders(setup):
+    for name, model, seconds in contenders(config):
         models[name], rows[name] = model, {"training seconds": seconds, "MB": megabytes(model)}
-    for name, speed in speeds(models, setup).items():
+    for name, speed in speeds(models, config).items():
         model = models[name]
         rows[name] |= speed | {
             "STSb dev": stsb(model, data, "dev"),

@@ -10,77 +10,81 @@ from typing import Any
 import semtut
 from benchmarks.measuring import Seconds
 from benchmarks.peers import static_model
-from benchmarks.races import Calls, Race
-from benchmarks.races.field import Field, tower_for, word_pieces
+from benchmarks.speed import Calls, Comparison
+from benchmarks.speed.fixtures import Fixtures, tower_for, word_pieces
+from semtut.distillation.settings import NGRAM
 from semtut.hashing import WordHasher
 from semtut.hashing.batches import pack
 from semtut.hashing.typos import add_typos
-from semtut.students.kinds import NGRAM
 
 
-def teacher(field: Field, count: int) -> Iterator[Race]:
-    texts, model = field.texts[:count], field.transformer()
+def teacher(fixtures: Fixtures, count: int) -> Iterator[Comparison]:
+    texts, model = fixtures.texts[:count], fixtures.transformer()
 
     def store() -> None:
-        with tempfile.TemporaryDirectory(dir=field.scratch) as cache:
+        with tempfile.TemporaryDirectory(dir=fixtures.scratch) as cache:
             semtut.teacher_store(texts, model, cache=cache, progress=False)
 
-    rivals: Calls = {"sentence-transformers": partial(model.encode, texts)}
-    if field.device != "cpu":
-        rivals["the same, batch 1,024"] = partial(model.encode, texts, batch_size=1024)
-    yield Race({f"teacher_store: {len(texts):,} texts": store}, rivals)
+    peers: Calls = {"sentence-transformers": partial(model.encode, texts)}
+    if fixtures.device != "cpu":
+        peers["the same, batch 1,024"] = partial(model.encode, texts, batch_size=1024)
+    yield Comparison({f"teacher_store: {len(texts):,} texts": store}, peers)
 
 
-def hashing(field: Field, count: int) -> Iterator[Race]:
-    texts = field.texts[:count]
+def hashing(fixtures: Fixtures, count: int) -> Iterator[Comparison]:
+    texts = fixtures.texts[:count]
     fit = partial(WordHasher.fit, texts, NGRAM.ngram_sizes, True, NGRAM.vocabulary_size)
-    yield Race(
+    yield Comparison(
         {f"learn a vocabulary: {len(texts):,} texts": fit},
         {"tokenizers": partial(word_pieces, texts)},
     )
-    yield Race(
-        {f"text to ids: {len(texts):,} texts": partial(pack, texts, field.tower.hasher)},
-        {"tokenizers": partial(field.tokenizer.backend_tokenizer.encode_batch_fast, texts)},
+    yield Comparison(
+        {f"text to ids: {len(texts):,} texts": partial(pack, texts, fixtures.tower.hasher)},
+        {"tokenizers": partial(fixtures.tokenizer.backend_tokenizer.encode_batch_fast, texts)},
     )
 
 
-def ordinary(field: Field, counts: list[int]) -> Iterator[Race]:
-    encoders = _static_encoders(field.tokenizer, field.device)
+def ordinary(fixtures: Fixtures, counts: list[int]) -> Iterator[Comparison]:
+    encoders = _static_encoders(fixtures.tokenizer, fixtures.device)
     for count in counts:
-        texts = field.many(count) if count > 1 else field.texts[0]
+        texts = fixtures.many(count) if count > 1 else fixtures.texts[0]
         task = f"encode: {count:,} texts" if count > 1 else "encode: one text"
-        yield _race(task, field.tower, encoders, texts)
+        yield _comparison(task, fixtures.tower, encoders, texts)
 
 
-def awkward(field: Field, long: list[str], chinese: list[str]) -> Iterator[Race]:
-    encoders = _static_encoders(field.tokenizer, field.device)
+def awkward(fixtures: Fixtures, long: list[str], chinese: list[str]) -> Iterator[Comparison]:
+    encoders = _static_encoders(fixtures.tokenizer, fixtures.device)
     documents = [" ".join(long[start : start + 20]) for start in range(0, len(long), 20)]
     words = sum(len(document.split()) for document in documents) / len(documents)
     task = f"encode: {len(documents):,} documents of {round(words, -2):,.0f} words"
-    yield _race(task, field.tower, encoders, documents)
+    yield _comparison(task, fixtures.tower, encoders, documents)
 
     def with_nothing_remembered(texts: list[str]) -> Seconds:
-        model = copy.copy(field.tower)
+        model = copy.copy(fixtures.tower)
         model.hasher = WordHasher(model.hasher.ngrams, NGRAM.ngram_sizes, True, NGRAM.repair)
         start = perf_counter()
         model.encode(texts)
         return Seconds(perf_counter() - start)
 
-    misspelt = add_typos(field.texts[:10_000], "replace")
+    misspelt = add_typos(fixtures.texts[:10_000], "replace")
     for task, texts in [("one text", misspelt[:1]), (f"{len(misspelt):,} texts", misspelt)]:
-        yield Race(
+        yield Comparison(
             {f"encode first-time, misspelt words: {task}": partial(with_nothing_remembered, texts)},
-            _rivals(encoders, texts),
+            _peer_calls(encoders, texts),
         )
-    encoders = _static_encoders(word_pieces(chinese), field.device)
-    yield _race(f"encode: {len(chinese):,} Chinese texts", tower_for(chinese), encoders, chinese)
+    encoders = _static_encoders(word_pieces(chinese), fixtures.device)
+    yield _comparison(
+        f"encode: {len(chinese):,} Chinese texts", tower_for(chinese), encoders, chinese
+    )
 
 
-def _race(task: str, tower: semtut.CDSSM, encoders: dict[str, Callable], texts: Any) -> Race:
-    return Race({task: partial(tower.encode, texts)}, _rivals(encoders, texts))
+def _comparison(
+    task: str, tower: semtut.CDSSM, encoders: dict[str, Callable], texts: Any
+) -> Comparison:
+    return Comparison({task: partial(tower.encode, texts)}, _peer_calls(encoders, texts))
 
 
-def _rivals(encoders: dict[str, Callable], texts: Any) -> Calls:
+def _peer_calls(encoders: dict[str, Callable], texts: Any) -> Calls:
     return {name: partial(encode, texts) for name, encode in encoders.items()}
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import semtut
 from benchmarks import datasets
+from benchmarks.configuration import LARGE, MINI_LM, QUIET, XSMALL, Configuration
 from benchmarks.measuring import over_seeds
-from benchmarks.setup import LARGE, MINI_LM, QUIET, XSMALL, Setup
+from semtut.distillation.settings import SETTINGS
 from semtut.losses.jasper import MARGIN, PAPER_WEIGHTS
-from semtut.students.kinds import SETTINGS
 
 BATCH = 64
 TRIPLET = {"losses": {"triplet": 1}}
@@ -26,30 +26,36 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 def ablate(
-    setup: Setup, texts: list[str], vectors: Any, student: str, kind: str, epochs: int
+    config: Configuration, texts: list[str], vectors: Any, student: str, kind: str, epochs: int
 ) -> dict[str, Any]:
     """Every variant sees the same number of texts. The rate follows the batch's square root."""
-    rows, usual = {}, {"batch_size": BATCH, "margin": MARGIN, "holdout": setup.pick(500, 4)}
-    for name, variant in list(VARIANTS.items())[: setup.pick(None, 2)]:
+    rows, usual = {}, {"batch_size": BATCH, "margin": MARGIN, "holdout": config.pick(500, 4)}
+    for name, variant in list(VARIANTS.items())[: config.pick(None, 2)]:
         options: dict[str, Any] = QUIET | usual | variant
-        rate = SETTINGS[kind].learning_rate * math.sqrt(options["batch_size"] / BATCH)
+        learning_rate = SETTINGS[kind].learning_rate * math.sqrt(options["batch_size"] / BATCH)
         runs = [
             semtut.distill(
-                texts, vectors, student, epochs=epochs, learning_rate=rate, seed=seed, **options
+                texts,
+                vectors,
+                student,
+                epochs=epochs,
+                learning_rate=learning_rate,
+                seed=seed,
+                **options,
             ).report["after"]
-            for seed in range(setup.pick(3, 1))
+            for seed in range(config.pick(3, 1))
         ]
-        measures = ["agreement", setup.pick("recall@10", "recall@1")]
+        measures = ["agreement", config.pick("recall@10", "recall@1")]
         rows[name] = {measure: over_seeds(run[measure] for run in runs) for measure in measures}
     return rows
 
 
-def run(setup: Setup) -> dict[str, Any]:
-    short = datasets.short_sentences(setup.data, setup.pick(4500, 12))
-    pool = datasets.sentence_pool(setup.data)
-    large = semtut.teacher_store(short, setup.pick(LARGE, MINI_LM), **QUIET).vectors
+def run(config: Configuration) -> dict[str, Any]:
+    short = datasets.short_sentences(config.data, config.pick(4500, 12))
+    pool = datasets.sentence_pool(config.data)
+    large = semtut.teacher_store(short, config.pick(LARGE, MINI_LM), **QUIET).vectors
     mini = semtut.teacher_store(pool, MINI_LM, **QUIET).vectors
     return {
-        "pretrained": ablate(setup, short[:2036], large[:2036], XSMALL, "transformer", epochs=1),
-        "from scratch": ablate(setup, pool[::8], mini[::8], "ngram", "ngram", epochs=2),
+        "pretrained": ablate(config, short[:2036], large[:2036], XSMALL, "transformer", epochs=1),
+        "from scratch": ablate(config, pool[::8], mini[::8], "ngram", "ngram", epochs=2),
     }

@@ -8,15 +8,15 @@ import pandas as pd
 from sentence_transformers import SentenceTransformer
 
 import semtut
-from benchmarks.races import Race
-from benchmarks.races.encoding import as_model2vec
-from benchmarks.races.field import Field
-from semtut.reading.inputs import read_pairs, read_texts
+from benchmarks.speed import Comparison
+from benchmarks.speed.encoding import as_model2vec
+from benchmarks.speed.fixtures import Fixtures
+from semtut.reading.inputs import read_documents, read_pairs
 
 
-def reading(field: Field, count: int, kinds: list[str]) -> Iterator[Race]:
+def reading(fixtures: Fixtures, count: int, kinds: list[str]) -> Iterator[Comparison]:
     """pandas is told each file's format and encoding, and must also end with Python strings."""
-    texts = field.many(count + 1)
+    texts = fixtures.many(count + 1)
     table = pd.DataFrame({"query": texts[:-1], "document": texts[1:]})
     formats = {
         "csv": (partial(table.to_csv, index=False), partial(pd.read_csv, keep_default_na=False)),
@@ -27,17 +27,17 @@ def reading(field: Field, count: int, kinds: list[str]) -> Iterator[Race]:
         "parquet": (table.to_parquet, pd.read_parquet),
     }
     for kind in kinds:
-        path = field.scratch / f"rows.{kind}"
+        path = fixtures.scratch / f"rows.{kind}"
         task = f"read .{kind}: {count:,} rows"
         if kind == "txt":
             path.write_text("\n".join(texts[:count]), encoding="utf-8")
-            yield Race(
-                {task: partial(read_texts, path)}, {"floor: splitlines": partial(_lines, path)}
+            yield Comparison(
+                {task: partial(read_documents, path)}, {"floor: splitlines": partial(_lines, path)}
             )
             continue
         write, read = formats[kind]
         write(path)
-        yield Race({task: partial(read_pairs, path)}, {"pandas": partial(_rows, read, path)})
+        yield Comparison({task: partial(read_pairs, path)}, {"pandas": partial(_rows, read, path)})
 
 
 def _lines(path: Path) -> list[str]:
@@ -49,19 +49,21 @@ def _rows(read: "partial[pd.DataFrame]", path: Path) -> list[tuple[str, str]]:
     return list(zip(table["query"].tolist(), table["document"].tolist(), strict=True))
 
 
-def saving(field: Field) -> Iterator[Race]:
+def saving(fixtures: Fixtures) -> Iterator[Comparison]:
     """The tower's file is twice the size of the static model's."""
-    ours, theirs, small = (str(field.scratch / name) for name in ("tower", "static", "model2vec"))
-    static = field.static()
+    ours, theirs, small = (
+        str(fixtures.scratch / name) for name in ("tower", "static", "model2vec")
+    )
+    static = fixtures.static()
     light = as_model2vec(static)
-    yield Race(
-        {"save a tower": partial(field.tower.save, ours, overwrite=True)},
+    yield Comparison(
+        {"save a tower": partial(fixtures.tower.save, ours, overwrite=True)},
         {
             "sentence-transformers": partial(static.save, theirs, create_model_card=False),
             "model2vec": partial(light.save_pretrained, small),
         },
     )
-    yield Race(
+    yield Comparison(
         {"load a tower, and encode a text": lambda: semtut.load(ours).encode("a dog")},
         {
             "sentence-transformers": lambda: SentenceTransformer(theirs).encode("a dog"),

@@ -1,6 +1,7 @@
-"""The texts and models of the races. Speed does not depend on weights, so those are random."""
+"""The texts and models to time. Speed does not depend on weights, so those are random."""
 
 import copy
+import random
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle, islice
@@ -14,18 +15,18 @@ from tokenizers.implementations import BertWordPieceTokenizer
 from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 import semtut
+from benchmarks import datasets
+from benchmarks.configuration import Configuration
 from benchmarks.peers import static_model
-from benchmarks.setup import Setup
+from semtut.distillation.settings import NGRAM
 from semtut.hashing.words import Corpus
-from semtut.students.kinds import NGRAM
-from semtut.training.initial import new_model
 
 
 @dataclass
-class Field:
+class Fixtures:
     """``texts`` are distinct and shuffled. ``scratch`` is a folder for files."""
 
-    setup: Setup
+    config: Configuration
     texts: list[str]
     pairs: list[tuple[str, str]]
     device: str
@@ -60,6 +61,14 @@ class Field:
         return SentenceTransformer(modules=parts, device=self.device)
 
 
+def public_fixtures(config: Configuration, scratch: Path) -> Fixtures:
+    texts = list(dict.fromkeys(datasets.sentence_pool(config.data)))
+    pairs = datasets.pairs(config.data, "medquad")
+    for rows in (texts, pairs):
+        random.Random(0).shuffle(rows)
+    return Fixtures(config, texts, pairs, "cpu", scratch)
+
+
 def random_bert(tokenizer: Any, layers: int, folder: Path) -> Path:
     shape: dict[str, Any] = {"hidden_size": 384, "intermediate_size": 1536}
     shape |= {"num_hidden_layers": layers, "vocab_size": len(tokenizer)}
@@ -78,6 +87,6 @@ def word_pieces(texts: list[str]) -> Any:
 
 
 def tower_for(texts: list[str]) -> semtut.CDSSM:
-    model = new_model(Corpus.of(texts), NGRAM)[0]
+    model = semtut.CDSSM.for_corpus(Corpus.of(texts), NGRAM)
     model.round_tables()
     return model

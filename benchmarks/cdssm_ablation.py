@@ -3,10 +3,10 @@
 from typing import Any
 
 import semtut
+from benchmarks.configuration import QUIET, Configuration
 from benchmarks.scoring import definitions
-from benchmarks.setup import QUIET, Setup
 from semtut.data import wordnet
-from semtut.training.recipe import PRESETS
+from semtut.ranking.presets import PRESETS
 
 EPOCHS = 4
 STEPS: dict[str, list[str]] = {
@@ -24,9 +24,9 @@ STEPS: dict[str, list[str]] = {
 }
 
 
-def run(setup: Setup) -> dict[str, Any]:
-    most = setup.pick(None, 40)
-    pairs = wordnet.pairs("train")[:most]
+def run(config: Configuration) -> dict[str, Any]:
+    max_pairs = config.pick(None, 40)
+    pairs = wordnet.pairs("train")[:max_pairs]
     default = vars(PRESETS["default"]) | vars(PRESETS["default"].architecture)
     settings: dict[str, Any] = {}
     rows = {}
@@ -35,11 +35,11 @@ def run(setup: Setup) -> dict[str, Any]:
         result = semtut.train_cdssm(
             pairs, preset="paper", epochs=EPOCHS, holdout=0, **QUIET, **settings
         )
-        rows[name] = definitions(result.model, "dev", most)
+        rows[name] = definitions(result.model, "dev", max_pairs)
     if PRESETS["paper"].changed(epochs=default["epochs"], **settings) != PRESETS["default"]:
         raise RuntimeError("These steps no longer lead to the default preset.")
     baselines = {
-        "BM25": definitions("bm25", "dev", most),
-        "TF-IDF": definitions("tfidf", "dev", most),
+        "BM25": definitions("bm25", "dev", max_pairs),
+        "TF-IDF": definitions("tfidf", "dev", max_pairs),
     }
     return {"steps": rows, "baselines": baselines}

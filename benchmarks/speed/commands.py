@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import Seconds
-from benchmarks.races import Race
-from benchmarks.races.field import Field
+from benchmarks.speed import Comparison
+from benchmarks.speed.fixtures import Fixtures
 
 
-def races(field: Field) -> Iterator[Race]:
+def comparisons(fixtures: Fixtures) -> Iterator[Comparison]:
     def python(*arguments: str) -> Callable[[], Seconds]:
         def run() -> Seconds:
             start, command = perf_counter(), [sys.executable, *arguments]
-            subprocess.run(command, cwd=field.scratch, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(command, cwd=fixtures.scratch, check=True, stdout=subprocess.DEVNULL)
             return Seconds(perf_counter() - start)
 
         return run
@@ -26,19 +26,19 @@ def races(field: Field) -> Iterator[Race]:
     def command(line: str) -> Callable[[], Seconds]:
         return python("-m", "semtut", *shlex.split(line))
 
-    texts, pairs = field.texts[:1000], field.pairs[:1000]
-    (field.scratch / "texts.txt").write_text("\n".join(texts), encoding="utf-8")
-    pd.DataFrame(pairs, columns=["query", "document"]).to_csv(field.scratch / "pairs.csv")
-    np.save(field.scratch / "vectors.npy", field.vectors(len(texts)))
+    texts, pairs = fixtures.texts[:1000], fixtures.pairs[:1000]
+    (fixtures.scratch / "texts.txt").write_text("\n".join(texts), encoding="utf-8")
+    pd.DataFrame(pairs, columns=["query", "document"]).to_csv(fixtures.scratch / "pairs.csv")
+    np.save(fixtures.scratch / "vectors.npy", fixtures.vectors(len(texts)))
 
-    yield Race(
+    yield Comparison(
         {"import semtut": python("-c", "import semtut"), "semtut --help": command("--help")},
         {"floor: starting Python": python("-c", "pass")},
     )
     first = "import {0}; {0}.{1}({2!r}).encode('a dog')".format
     peer = python("-c", first("sentence_transformers", "SentenceTransformer", "static"))
-    saving = "--out out --overwrite --quiet" + field.setup.pick("", " --steps 1")
-    yield Race(
+    saving = "--out out --overwrite --quiet" + fixtures.config.pick("", " --steps 1")
+    yield Comparison(
         {"start, load a tower, encode a text": python("-c", first("semtut", "load", "tower"))},
         {
             "sentence-transformers": peer,
@@ -47,7 +47,7 @@ def races(field: Field) -> Iterator[Race]:
             ),
         },
     )
-    yield Race(
+    yield Comparison(
         {
             "semtut search: 1,000 documents": command("search tower texts.txt dog --quiet"),
             "semtut evaluate: 1,000 pairs": command("evaluate tower pairs.csv --quiet"),

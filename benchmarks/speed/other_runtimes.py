@@ -8,14 +8,14 @@ import onnxruntime
 
 import semtut
 from benchmarks.measuring import Seconds
-from benchmarks.races import Race
-from benchmarks.races.field import Field
+from benchmarks.speed import Comparison
+from benchmarks.speed.fixtures import Fixtures
 from semtut.hashing import WordHasher
 from semtut.keras import ClickBatches, keras, to_keras
 
 
-def races(field: Field, count: int) -> Iterator[Race]:
-    pairs = field.pairs[:count]
+def comparisons(fixtures: Fixtures, count: int) -> Iterator[Comparison]:
+    pairs = fixtures.pairs[:count]
     hasher = WordHasher.fit(text for pair in pairs for text in pair)
     graph = to_keras(semtut.CDSSM(hasher.ngrams))
     graph.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
@@ -30,18 +30,18 @@ def races(field: Field, count: int) -> Iterator[Race]:
         return Seconds(semtut.train_cdssm(pairs, epochs=1, **settings).history.seconds)
 
     fit = partial(graph.fit, ClickBatches(pairs, hasher), verbose=0)
-    yield Race({f"Keras fit: {len(pairs):,} pairs": fit}, {"floor: train_cdssm": in_torch})
+    yield Comparison({f"Keras fit: {len(pairs):,} pairs": fit}, {"floor: train_cdssm": in_torch})
 
-    semtut.export_onnx(field.tower, field.scratch / "tower.onnx")
+    semtut.export_onnx(fixtures.tower, fixtures.scratch / "tower.onnx")
     options = onnxruntime.SessionOptions()  # or its idle threads would slow the floor's turn
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(field.scratch / "tower.onnx", options)
+    session = onnxruntime.InferenceSession(fixtures.scratch / "tower.onnx", options)
 
     def through_onnx(texts: list[str]) -> None:
-        session.run(None, semtut.onnx_inputs(field.tower, texts))
+        session.run(None, semtut.onnx_inputs(fixtures.tower, texts))
 
-    texts = field.texts[:64]
-    yield Race(
+    texts = fixtures.texts[:64]
+    yield Comparison(
         {"encode through ONNX: 64 texts": partial(through_onnx, texts)},
-        {"floor: encode": partial(field.tower.encode, texts)},
+        {"floor: encode": partial(fixtures.tower.encode, texts)},
     )

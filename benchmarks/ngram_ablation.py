@@ -5,10 +5,10 @@ from typing import Any
 
 import semtut
 from benchmarks import datasets
+from benchmarks.configuration import MINI_LM, Configuration
 from benchmarks.scoring import stsb
-from benchmarks.setup import MINI_LM, Setup
+from semtut.distillation.settings import NGRAM, PAPER_TOWER, SETTINGS
 from semtut.models.transformer import open_transformer
-from semtut.students.kinds import NGRAM, PAPER_TOWER, SETTINGS
 
 STEPS: dict[str, list[str]] = {
     "the paper's tower": [],
@@ -22,23 +22,25 @@ STEPS: dict[str, list[str]] = {
 }
 
 
-def run(setup: Setup) -> dict[str, Any]:
-    data, options = setup.data, setup.options(steps=2, teacher_words=False)
+def run(config: Configuration) -> dict[str, Any]:
+    data, options = config.data, config.options(steps=2, teacher_words=False)
 
     def measure(model: semtut.CDSSM) -> dict[str, float]:
         kinds = {"clean": None, "letter deleted": "delete", "letter replaced": "replace"}
         return {name: stsb(model, data, "dev", kind) for name, kind in kinds.items()}
 
     pool, teacher = datasets.sentence_pool(data), open_transformer(MINI_LM, "cpu")
-    shape, typos, steps = PAPER_TOWER, 0.0, {}
+    architecture, typos, steps = PAPER_TOWER, 0.0, {}
     for name, changes in STEPS.items():
         typos = SETTINGS["ngram"].typos if "typos" in changes else typos
-        shape = replace(shape, **{key: getattr(NGRAM, key) for key in changes if key != "typos"})
+        architecture = replace(
+            architecture, **{key: getattr(NGRAM, key) for key in changes if key != "typos"}
+        )
         result = semtut.distill(
-            pool, teacher, shape, epochs=4, batch_size=512, typos=typos, **options
+            pool, teacher, architecture, epochs=4, batch_size=512, typos=typos, **options
         )
         steps[name] = measure(result.model)
-    if shape != NGRAM:
+    if architecture != NGRAM:
         raise RuntimeError("These steps no longer lead to the ngram student.")
 
     few = datasets.short_sentences(data, 1250)

@@ -11,7 +11,7 @@ QUIET: dict[str, Any] = {"device": "cpu", "progress": False}
 
 
 @dataclass(frozen=True)
-class Setup:
+class Configuration:
     """A quick run takes every path of a full one at a tiny size. Its figures mean nothing."""
 
     data: Path

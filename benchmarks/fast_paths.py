@@ -1,0 +1,123 @@
+"""Each hand-made optimisation alone, beside the plain code that it takes the place of."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+import semtut
+from benchmarks.configuration import MINI_LM, Configuration
+from benchmarks.measuring import Seconds
+from benchmarks.speed import Comparison, run_comparisons
+from semtut import reference
+from semtut.data import wordnet
+from semtut.data.ragged import Ragged
+from semtut.devices import map_leaves
+from semtut.hashing import letter_ngrams, split_words
+from semtut.hashing.words import Corpus
+from semtut.models.fast_linear import FastLinearLayers
+from semtut.ranking.click_log import ClickLog
+from semtut.ranking.click_objective import ClickObjective
+from semtut.ranking.presets import PRESETS
+from semtut.ranking.train_cdssm import build_model
+from semtut.retrieval.scorers import top_k
+from semtut.training.loader import Batches, FlatBatch
+
+
+def hashing(texts: list[str]) -> Iterator[Comparison]:
+    words = Corpus.of(texts).words
+
+    def cut_all(cut: Callable) -> None:
+        for word in words:
+            cut(word, (3, 4, 5), True)
+
+    def number_each_text() -> Corpus:
+        word_ids: dict[str, int] = defaultdict(count().__next__)
+        ids: list[int] = []
+        lengths = []
+        for text in texts:
+            own = split_words(text)
+            ids += [word_ids[word] for word in own]
+            lengths.append(len(own))
+        return Corpus(list(word_ids), Ragged.from_lengths(np.array(ids), np.array(lengths)))
+
+    yield Comparison(
+        {f"cached slices: {len(words):,} words": partial(cut_all, letter_ngrams)},
+        {"a loop over slices": partial(cut_all, reference.letter_ngrams)},
+    )
+    yield Comparison(
+        {f"splitting many at once: {len(texts):,} texts": partial(Corpus.of, texts)},
+        {"one at a time": number_each_text},
+    )
+
+
+def best_ten(documents: int) -> Iterator[Comparison]:
+    scores = np.random.default_rng(0).random((64, documents), np.float32)
+    yield Comparison(
+        {f"top-k by groups: 64 queries, {documents:,} scores": partial(top_k, scores, 10)},
+        {"argpartition": partial(np.argpartition, scores, -10, axis=1)},
+    )
+
+
+def linear_layers(texts: list[str]) -> Iterator[Comparison]:
+    model = semtut.load(MINI_LM, "cpu")
+
+    def as_convolutions() -> None:
+        with FastLinearLayers():
+            model.encode(texts)
+
+    yield Comparison(
+        {f"linear layers as convolutions: {len(texts):,} texts": as_convolutions},
+        {"torch's own": partial(model.encode, texts)},
+    )
+
+
+class Copies(Dataset):
+    """One batch again and again, so that only sending it is timed and not building it."""
+
+    def __init__(self, batch: Any) -> None:
+        self.batch = batch
+
+    def __getitem__(self, step: int) -> Any:
+        return map_leaves(self.batch, (Tensor,), Tensor.clone)
+
+
+def sending_batches(pairs: list[tuple[str, str]], repeats: int) -> Iterator[Comparison]:
+    def send(batch: Any, is_flat: bool) -> Seconds:
+        collate: Callable = FlatBatch.of if is_flat else list
+        loader = DataLoader(Copies(batch), 4, sampler=count(), num_workers=1, collate_fn=collate)
+        received = iter(loader)
+        next(received)
+        start = perf_counter()
+        for _ in range(repeats):
+            batches = next(received)
+            if is_flat:
+                batches.unflatten("cpu")
+        return Seconds((perf_counter() - start) / (4 * repeats))
+
+    log = ClickLog.of(pairs)
+    for name, recipe in PRESETS.items():
+        model, texts = build_model(log, recipe, seed=0)
+        batch = Batches(ClickObjective(model, log, texts, recipe), recipe.batch_size, seed=0)[0]
+        yield Comparison(
+            {f"a flat batch from a worker: {name} preset": partial(send, batch, is_flat=True)},
+            {"tensor by tensor": partial(send, batch, is_flat=False)},
+        )
+
+
+def run(config: Configuration) -> dict[str, Any]:
+    pick = config.pick
+    pairs = wordnet.pairs("train")[: pick(None, 50)]
+    comparisons = [
+        *hashing([definition for _, definition in pairs]),
+        *best_ten(pick(250_000, 2000)),
+        *linear_layers(wordnet.sentences(pick(500, 4))),
+        *sending_batches(pairs[:20_000], repeats=pick(50, 1)),
+    ]
+    return {"comparisons": run_comparisons(comparisons, pick(5, 1))}

@@ -1,0 +1,30 @@
+"""Encoding and training on a CPU, on small and large inputs from the public data."""
+
+import tempfile
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from benchmarks import datasets
+from benchmarks.configuration import Configuration
+from benchmarks.speed import encoding, other_runtimes, run_comparisons, training
+from benchmarks.speed.fixtures import public_fixtures
+
+
+def run(config: Configuration) -> dict[str, Any]:
+    pick = config.pick
+    long = list(datasets.scifact(config.data, "test").documents.values())
+    chinese = [text for row in datasets.stsb(config.data, "dev", "zh") for text in row[:2]]
+    with tempfile.TemporaryDirectory() as scratch:
+        fixtures = public_fixtures(config, Path(scratch))
+        groups = {
+            "encoding": chain(
+                encoding.hashing(fixtures, 100_000),
+                encoding.teacher(fixtures, pick(1000, 10)),
+                encoding.ordinary(fixtures, pick([1, 100, 1_000_000], [1, 300])),
+                encoding.awkward(fixtures, long, chinese),
+            ),
+            "training": training.comparisons(fixtures, seconds=pick(4, 0.01)),
+            "other runtimes": other_runtimes.comparisons(fixtures, 2048),
+        }
+        return {name: run_comparisons(group, pick(3, 1)) for name, group in groups.items()}

@@ -20,7 +20,10 @@ from semtut.data.ragged import Ragged
 from semtut.hashing import WordHasher
 from semtut.hashing.words import Corpus
 
-K, L, J, GAMMA = 300, 128, 4, 10.0
+K = 300
+L = 128
+J = 4
+GAMMA = 10.0
 
 
 def owners(rows: Ragged) -> np.ndarray:
@@ -33,7 +36,8 @@ class DenseTower(nn.Module):
 
     def __init__(self, ngrams: int) -> None:
         super().__init__()
-        self.convolution, self.semantic = nn.Linear(3 * ngrams, K, False), nn.Linear(K, L, False)
+        self.convolution = nn.Linear(3 * ngrams, K, False)
+        self.semantic = nn.Linear(K, L, False)
 
     def forward(self, texts: Ragged, words: Ragged) -> Tensor:
         f = torch.zeros(len(words), self.convolution.in_features // 3)
@@ -87,8 +91,10 @@ def baseline_speed(
     """Pairs a second with fused Adam. Like semtut, it hashes once and reuses a batch's vectors."""
     corpus = Corpus.of(text for pair in pairs for text in pair)
     hasher = WordHasher.fit(corpus)
-    ngrams, towers = hasher.hash(corpus.words), nn.ModuleList(tower(len(hasher)) for _ in range(2))
-    optimizer, rng = torch.optim.Adam(towers.parameters(), fused=True), np.random.default_rng(0)
+    ngrams = hasher.hash(corpus.words)
+    towers = nn.ModuleList(tower(len(hasher)) for _ in range(2))
+    optimizer = torch.optim.Adam(towers.parameters(), fused=True)
+    rng = np.random.default_rng(0)
     chosen = (torch.arange(size)[:, None] + torch.arange(J + 1)) % size
     for step in count():
         if step == 1:  # the first step allocates the optimiser's state
@@ -108,7 +114,8 @@ def baseline_speed(
 
 
 def run(config: Configuration) -> dict[str, Any]:
-    pairs, seconds = wordnet.pairs("train")[: config.pick(None, 50)], config.pick(3, 1e-3)
+    pairs = wordnet.pairs("train")[: config.pick(None, 50)]
+    seconds = config.pick(3, 1e-3)
     small, large = config.pick((128, 1024), (8, 8))
 
     def ours() -> float:

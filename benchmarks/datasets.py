@@ -103,7 +103,8 @@ def wikiqa(folder: Path, split: str) -> list[tuple[str, str, list[str]]]:
     rows = []
     table = unquoted_tsv(folder / f"wikiqa/WikiQA-{split}.tsv.gz")
     for _, group in table.groupby("QuestionID", sort=False):
-        question, right = group["Question"].iloc[0], group["Label"] == "1"
+        question = group["Question"].iloc[0]
+        right = group["Label"] == "1"
         rows += [
             (question, a, group["Sentence"][~right].tolist()) for a in group["Sentence"][right]
         ]

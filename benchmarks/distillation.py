@@ -31,10 +31,8 @@ def jackknife(measure: Callable[..., float], *vectors: torch.Tensor) -> Measurem
 
 
 def run(config: Configuration) -> dict[str, Any]:
-    texts, minutes = (
-        datasets.short_sentences(config.data, config.pick(4500, 70)),
-        config.pick(1.5, 1e-4),
-    )
+    texts = datasets.short_sentences(config.data, config.pick(4500, 70))
+    minutes = config.pick(1.5, 1e-4)
     vectors = semtut.teacher_store(texts, config.pick(LARGE, MINI_LM), **QUIET).vectors
     split = split_texts(texts, ReadStatistics(), holdout=None, seed=0)
 
@@ -55,20 +53,20 @@ def run(config: Configuration) -> dict[str, Any]:
         result = semtut.distill(texts, vectors, XSMALL, minutes=minutes, losses={loss: 1}, **QUIET)
         rows[f"distill, {loss} loss"] = measure(result.model)
 
-    peer, settings = open_transformer(XSMALL, "cpu"), SETTINGS["transformer"]
+    peer = open_transformer(XSMALL, "cpu")
+    settings = SETTINGS["transformer"]
     training = split.training
     # Regression needs targets of the student's width. These are turned and scaled to fit the
     # student as it stands, which serves it far better than PCA's when time is this short.
-    own, wanted = (
-        torch.from_numpy(peer.encode(training)),
-        torch.tensor(vectors[split.train_indices]),
-    )
+    own = torch.from_numpy(peer.encode(training))
+    wanted = torch.tensor(vectors[split.train_indices])
     targets = (normalize(wanted @ closest_rotation(wanted, own)) * own.norm(dim=1).mean()).numpy()
     columns = {"text": training, "label": targets}
     train_peer(peer, MSELoss(peer), columns, 64, settings.learning_rate, minutes=minutes)
     rows["sentence-transformers, MSE"] = measure(peer)
 
-    peer, columns["label"] = open_transformer(XSMALL, "cpu"), vectors[split.train_indices]
+    peer = open_transformer(XSMALL, "cpu")
+    columns["label"] = vectors[split.train_indices]
     triplet = semtut.JasperLoss(peer, {"triplet": 1}, settings.margin)
     train_peer(peer, triplet, columns, 64, settings.learning_rate, minutes=minutes)
     rows["sentence-transformers, triplet loss"] = measure(peer)

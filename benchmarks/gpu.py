@@ -24,7 +24,8 @@ def peak_gib(call: Any) -> float:
 
 
 def run(config: Configuration) -> dict[str, Any]:
-    pick, pairs = config.pick, wordnet.pairs("train")[: config.pick(None, 5000)]
+    pick = config.pick
+    pairs = wordnet.pairs("train")[: config.pick(None, 5000)]
     texts = list(dict.fromkeys(definition for _, definition in pairs))
     random.Random(0).shuffle(texts)
     measured = {"milliseconds": loss.times(pick([32, 64, 128, 512, 2048, 8192], [8]), 5, "cuda")}

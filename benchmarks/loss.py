@@ -69,7 +69,8 @@ def training_steps(size: int) -> dict[str, Callable[[], None]]:
 
 
 def run(config: Configuration) -> dict[str, Any]:
-    sizes, rounds = config.pick([2**power for power in range(4, 13)], [8]), config.pick(3, 1)
+    sizes = config.pick([2**power for power in range(4, 13)], [8])
+    rounds = config.pick(3, 1)
     cases = config.pick([("dense", 128), ("sorting", 128), ("sorting", 4096)], [("sorting", 8)])
     steps = config.pick([64, 128], [4])
     return {

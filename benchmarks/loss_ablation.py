@@ -29,7 +29,8 @@ def ablate(
     config: Configuration, texts: list[str], vectors: Any, student: str, kind: str, epochs: int
 ) -> dict[str, Any]:
     """Every variant sees the same number of texts. The rate follows the batch's square root."""
-    rows, usual = {}, {"batch_size": BATCH, "margin": MARGIN, "holdout": config.pick(500, 4)}
+    rows = {}
+    usual = {"batch_size": BATCH, "margin": MARGIN, "holdout": config.pick(500, 4)}
     for name, variant in list(VARIANTS.items())[: config.pick(None, 2)]:
         options: dict[str, Any] = QUIET | usual | variant
         learning_rate = SETTINGS[kind].learning_rate * math.sqrt(options["batch_size"] / BATCH)

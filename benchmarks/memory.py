@@ -24,7 +24,8 @@ BATCHES = {  # batch_size and mini_batch_size
 
 def write_inputs(folder: Path, count: int) -> None:
     """WordNet's pairs, made distinct by a further word on each side, and random teacher vectors."""
-    base, rng = wordnet.pairs("train")[:count], np.random.default_rng(0)
+    base = wordnet.pairs("train")[:count]
+    rng = np.random.default_rng(0)
     words = Corpus.of(query for query, _ in base).words
     extra = (words[i] for i in rng.integers(len(words), size=count))
     rows = (f"{q} {word}\t{d} {word}\n" for (q, d), word in zip(cycle(base), extra, strict=False))
@@ -33,7 +34,8 @@ def write_inputs(folder: Path, count: int) -> None:
 
 
 def one_epoch(job: str, folder: Path) -> float:
-    start, path = perf_counter(), folder / "pairs.tsv"
+    start = perf_counter()
+    path = folder / "pairs.tsv"
     options: dict[str, Any] = {"out": folder / job, "epochs": 1, "device": "cpu", "progress": False}
     with warnings.catch_warnings(action="ignore"):  # nothing can be learned from random vectors
         if job == "distill":

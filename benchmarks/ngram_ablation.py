@@ -23,14 +23,18 @@ STEPS: dict[str, list[str]] = {
 
 
 def run(config: Configuration) -> dict[str, Any]:
-    data, options = config.data, config.options(steps=2, teacher_words=False)
+    data = config.data
+    options = config.options(steps=2, teacher_words=False)
 
     def measure(model: semtut.CDSSM) -> dict[str, float]:
         kinds = {"clean": None, "letter deleted": "delete", "letter replaced": "replace"}
         return {name: stsb(model, data, "dev", kind) for name, kind in kinds.items()}
 
-    pool, teacher = datasets.sentence_pool(data), open_transformer(MINI_LM, "cpu")
-    architecture, typos, steps = PAPER_TOWER, 0.0, {}
+    pool = datasets.sentence_pool(data)
+    teacher = open_transformer(MINI_LM, "cpu")
+    architecture = PAPER_TOWER
+    typos = 0.0
+    steps = {}
     for name, changes in STEPS.items():
         typos = SETTINGS["ngram"].typos if "typos" in changes else typos
         architecture = replace(

@@ -59,7 +59,8 @@ def beside_bm25(task: RetrievalTask, models: dict[str, Any]) -> dict[str, Any]:
 
 
 def run(config: Configuration) -> dict[str, Any]:
-    data, options = config.data, config.options(steps=1)
+    data = config.data
+    options = config.options(steps=1)
 
     def trained(pairs: list[tuple[str, str]]) -> dict[str, Any]:
         return {
@@ -68,7 +69,8 @@ def run(config: Configuration) -> dict[str, Any]:
         }
 
     squad = RetrievalTask.from_pairs(datasets.pairs(data, "squad-dev"))
-    train, test = datasets.scifact(data, "train"), datasets.scifact(data, "test")
+    train = datasets.scifact(data, "train")
+    test = datasets.scifact(data, "test")
     judged = [(query, document) for query in train.qrels for document in train.qrels[query]]
     claims = trained([(train.queries[q], train.documents[d]) for q, d in judged])
     # Many test claims are about an abstract that is also the answer to a training claim.

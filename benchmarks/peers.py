@@ -25,7 +25,9 @@ class _Clock(TrainerCallback):
     """Gives the peer what ``minutes=`` gives semtut: a schedule that ends when the time does."""
 
     def __init__(self, minutes: float) -> None:
-        self.seconds, self.start, self.taken = 60 * minutes, perf_counter(), 0.0
+        self.seconds = 60 * minutes
+        self.start = perf_counter()
+        self.taken = 0.0
 
     def spent(self) -> float:
         return min((perf_counter() - self.start) / self.seconds, 1)
@@ -52,8 +54,10 @@ def train_peer(
 
     It gets what semtut would use: bfloat16 for a transformer, and on a GPU, workers otherwise.
     """
-    clock, data = _Clock(minutes), Dataset.from_dict(columns)
-    is_static, on_cpu = isinstance(model[0], StaticEmbedding), model.device.type == "cpu"
+    clock = _Clock(minutes)
+    data = Dataset.from_dict(columns)
+    is_static = isinstance(model[0], StaticEmbedding)
+    on_cpu = model.device.type == "cpu"
     workers = min(12, len(os.sched_getaffinity(0)) - 1) if is_static and not on_cpu else 0
     optimizer = torch.optim.AdamW(loss.parameters(), learning_rate, weight_decay=0, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(

@@ -56,7 +56,8 @@ def static_peer(texts: list[str], vectors: np.ndarray, minutes: float, learning_
 
 def misspelt(texts: list[str]) -> list[str]:
     """The ngram student's augmentation, drawn once for each text."""
-    rng, chance = random.Random(0), SETTINGS["ngram"].typos
+    rng = random.Random(0)
+    chance = SETTINGS["ngram"].typos
     return [
         " ".join(misspell(w, rng) if rng.random() < chance else w for w in split_words(text))
         for text in texts
@@ -65,9 +66,11 @@ def misspelt(texts: list[str]) -> list[str]:
 
 def contenders(config: Configuration) -> Iterator[tuple[str, Any, float]]:
     """Each model's name, the model, and its seconds of training. Peers are tuned on dev."""
-    data, (static_minutes, layers_minutes) = config.data, config.pick((1, 2), (1e-4, 1e-4))
+    data = config.data
+    (static_minutes, layers_minutes) = config.pick((1, 2), (1e-4, 1e-4))
     options = config.options(steps=2, teacher_words=False)
-    pool, teacher = datasets.sentence_pool(data), open_transformer(MINI_LM, "cpu")
+    pool = datasets.sentence_pool(data)
+    teacher = open_transformer(MINI_LM, "cpu")
     vectors = np.array(semtut.teacher_store(pool, teacher, **QUIET).vectors)
     yield "teacher", teacher, 0
 
@@ -104,10 +107,8 @@ def contenders(config: Configuration) -> Iterator[tuple[str, Any, float]]:
     yield "sentence-transformers, static, typos", robust, 60 * static_minutes
 
     # The recipe leaves the layers and the rate to its user; it gets those that served us best.
-    peer, learning_rate = (
-        copy.deepcopy(keep_layers(teacher, [0, 5])),
-        SETTINGS["layers"].learning_rate,
-    )
+    peer = copy.deepcopy(keep_layers(teacher, [0, 5]))
+    learning_rate = SETTINGS["layers"].learning_rate
     train_peer(
         peer,
         MSELoss(peer),
@@ -143,10 +144,12 @@ def megabytes(model: Any) -> float:
 
 def run(config: Configuration) -> dict[str, Any]:
     data = config.data
-    models, scifact = {}, datasets.scifact(data, "test")
+    models = {}
+    scifact = datasets.scifact(data, "test")
     rows: dict[str, dict[str, float]] = {}
     for name, model, seconds in contenders(config):
-        models[name], rows[name] = model, {"training seconds": seconds, "MB": megabytes(model)}
+        models[name] = model
+        rows[name] = {"training seconds": seconds, "MB": megabytes(model)}
     for name, speed in speeds(models, config).items():
         model = models[name]
         rows[name] |= speed | {

@@ -13,7 +13,8 @@ from semtut.data import wordnet
 
 
 def run(config: Configuration) -> dict[str, Any]:
-    minutes, max_pairs = config.pick(2, 1e-4), config.pick(None, 40)
+    minutes = config.pick(2, 1e-4)
+    max_pairs = config.pick(None, 40)
     pairs = wordnet.pairs("train")[:max_pairs]
     rows = {
         "BM25": definitions("bm25", "test", max_pairs),

@@ -5,13 +5,14 @@ import shutil
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
 
 Device = str | torch.device
+Batch: TypeAlias = Any  # arrays or tensors, within any tuples, lists and dictionaries
 CPU = torch.device("cpu")
 
 
@@ -68,12 +69,12 @@ def large_empty(rows: int, columns: int, device: Device) -> Tensor:
     return torch.empty(rows, columns, device=device)
 
 
-def to_device(batch: Any, device: Device) -> Any:
+def to_device(batch: Batch, device: Device) -> Batch:
     """``batch``, with each of its arrays as a tensor on ``device``."""
     return map_leaves(batch, (np.ndarray, Tensor), lambda x: torch.as_tensor(x, device=device))
 
 
-def map_leaves(batch: Any, kinds: tuple[type, ...], function: Callable[[Any], Any]) -> Any:
+def map_leaves(batch: Batch, kinds: tuple[type, ...], function: Callable[[Any], object]) -> Batch:
     """Apply ``function`` to whatever is of these kinds, within any tuples, lists and dictionaries.
 
     >>> map_leaves([(1, "a"), {"b": 2}], (int,), float)

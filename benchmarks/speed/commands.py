@@ -17,7 +17,8 @@ from benchmarks.speed.fixtures import Fixtures
 def comparisons(fixtures: Fixtures) -> Iterator[Comparison]:
     def python(*arguments: str) -> Callable[[], Seconds]:
         def run() -> Seconds:
-            start, command = perf_counter(), [sys.executable, *arguments]
+            start = perf_counter()
+            command = [sys.executable, *arguments]
             subprocess.run(command, cwd=fixtures.scratch, check=True, stdout=subprocess.DEVNULL)
             return Seconds(perf_counter() - start)
 
@@ -26,7 +27,8 @@ def comparisons(fixtures: Fixtures) -> Iterator[Comparison]:
     def command(line: str) -> Callable[[], Seconds]:
         return python("-m", "semtut", *shlex.split(line))
 
-    texts, pairs = fixtures.texts[:1000], fixtures.pairs[:1000]
+    texts = fixtures.texts[:1000]
+    pairs = fixtures.pairs[:1000]
     (fixtures.scratch / "texts.txt").write_text("\n".join(texts), encoding="utf-8")
     pd.DataFrame(pairs, columns=["query", "document"]).to_csv(fixtures.scratch / "pairs.csv")
     np.save(fixtures.scratch / "vectors.npy", fixtures.vectors(len(texts)))

@@ -19,7 +19,8 @@ from semtut.hashing.typos import add_typos
 
 
 def teacher(fixtures: Fixtures, count: int) -> Iterator[Comparison]:
-    texts, model = fixtures.texts[:count], fixtures.transformer()
+    texts = fixtures.texts[:count]
+    model = fixtures.transformer()
 
     def store() -> None:
         with tempfile.TemporaryDirectory(dir=fixtures.scratch) as cache:

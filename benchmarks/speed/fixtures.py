@@ -79,10 +79,10 @@ def random_bert(tokenizer: Any, layers: int, folder: Path) -> Path:
 
 def word_pieces(texts: list[str]) -> Any:
     """A tokenizer of BERT's kind and size, learned from ``texts``."""
-    learner: Any = BertWordPieceTokenizer({"[UNK]": 0, "[CLS]": 2, "[SEP]": 3})
-    learner.train_from_iterator(texts, vocab_size=30_522, show_progress=False)
+    trainer: Any = BertWordPieceTokenizer({"[UNK]": 0, "[CLS]": 2, "[SEP]": 3})
+    trainer.train_from_iterator(texts, vocab_size=30_522, show_progress=False)
     return PreTrainedTokenizerFast(
-        tokenizer_object=learner._tokenizer, pad_token="[PAD]", unk_token="[UNK]"
+        tokenizer_object=trainer._tokenizer, pad_token="[PAD]", unk_token="[UNK]"
     )
 
 

@@ -23,10 +23,8 @@ def comparisons(fixtures: Fixtures, seconds: float) -> Iterator[Comparison]:
         "device": fixtures.device,
         "progress": False,
     }
-    many, few = (
-        fixtures.texts[:60_000],
-        fixtures.texts[: 4000 if fixtures.device == "cpu" else 10_240],
-    )
+    many = fixtures.texts[:60_000]
+    few = fixtures.texts[: 4000 if fixtures.device == "cpu" else 10_240]
 
     def clicks(**settings: Any) -> Seconds:
         run = semtut.train_cdssm(fixtures.pairs, holdout=0, **options, **settings).history

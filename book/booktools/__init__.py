@@ -7,7 +7,7 @@ os.environ.update(HF_HUB_DISABLE_PROGRESS_BARS="1", HF_HUB_VERBOSITY="error")
 
 from .cells import playground, shell, source
 from .drawing import BLUE, GREEN, GREY, ORANGE, RED, flow, heatmap, plt, setup
-from .tables import race_table, recorded, table, with_spread
+from .tables import recorded, speed_table, table, with_spread
 
 __all__ = [
     "BLUE",
@@ -19,11 +19,11 @@ __all__ = [
     "heatmap",
     "playground",
     "plt",
-    "race_table",
     "recorded",
     "setup",
     "shell",
     "source",
+    "speed_table",
     "table",
     "with_spread",
 ]

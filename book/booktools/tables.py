@@ -10,7 +10,7 @@ import pandas as pd
 _RESULTS = Path(__file__).resolve().parents[2] / "benchmarks" / "results.json"
 
 
-class Measured(float):
+class Measurement(float):
     """A recorded figure. ``error`` is the deviation of its repeats, or its standard error."""
 
     error: float
@@ -22,7 +22,7 @@ def recorded(benchmark: str) -> Any:
     def as_number(entry: dict[str, Any]) -> Any:
         if entry.keys() != {"value", "spread"}:
             return entry
-        number = Measured(entry["value"])
+        number = Measurement(entry["value"])
         number.error = entry["spread"]
         return number
 
@@ -40,7 +40,7 @@ def with_spread(rows: dict[Any, dict[str, float]], digits: int | None = None) ->
     return table(texts).fillna("")
 
 
-def race_table(races: dict[str, dict[str, Measured]]) -> pd.DataFrame:
+def speed_table(comparisons: dict[str, dict[str, Measurement]]) -> pd.DataFrame:
     """One row for each task and rival, with both times and their ratio."""
     rows = {
         (task, rival): {
@@ -48,7 +48,7 @@ def race_table(races: dict[str, dict[str, Measured]]) -> pd.DataFrame:
             "rival": _duration(seconds),
             "speed": f"{_written(seconds / times['semtut'], significant=2)}×",
         }
-        for task, times in races.items()
+        for task, times in comparisons.items()
         for rival, seconds in times.items()
         if rival != "semtut"
     }
@@ -60,10 +60,10 @@ def _written(
 ) -> str:
     if digits is None:
         digits = significant - 1 - math.floor(math.log10(abs(number * scale) or 1))
-    parts = [number, number.error] if isinstance(number, Measured) else [number]
+    parts = [number, number.error] if isinstance(number, Measurement) else [number]
     return "\xa0±\xa0".join(f"{round(x * scale, digits):z,.{max(digits, 0)}f}" for x in parts)
 
 
-def _duration(seconds: Measured) -> str:
+def _duration(seconds: Measurement) -> str:
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
     return f"{_written(seconds, significant=2, scale=scale)}\xa0{unit}"

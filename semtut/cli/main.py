@@ -48,7 +48,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _distill(source: Source, progress: bool, teacher: Any = MINI_LM, **options: Any) -> Outcome:
+def _distill(
+    source: Source, progress: bool, teacher: str | list[str] = MINI_LM, **options: Any
+) -> Outcome:
     return _trained(semtut.distill(source, teacher, progress=progress, **options), options["out"])
 
 

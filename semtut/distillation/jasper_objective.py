@@ -1,7 +1,7 @@
 """The objective of distillation: Jasper's losses between a student's vectors and its teachers'."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
@@ -9,7 +9,9 @@ from torch import Tensor
 from semtut.distillation.dataset import DistillationDataset
 from semtut.distillation.settings import DistillationRecipe
 from semtut.distillation.students import Student
+from semtut.distillation.transformer_student import TokenBatch
 from semtut.distributed import SINGLE_PROCESS, DistributedContext
+from semtut.hashing.batches import PackedBatch
 from semtut.losses.jasper import jasper_terms
 from semtut.training.loop import Objective
 
@@ -17,7 +19,7 @@ from semtut.training.loop import Objective
 class DistillationBatch(NamedTuple):
     """This process's shard of the inputs and targets, and the size B of the whole batch."""
 
-    inputs: Any
+    inputs: PackedBatch | TokenBatch
     targets: Tensor
     total: int
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
 import torch
@@ -20,9 +20,10 @@ from semtut.models.cdssm import CDSSM, Prompts, Role, describe_prompts, with_pro
 from semtut.training.optimizer import RowAdagrad
 
 _NEW_TABLE_SCALE = 0.2  # little ever overwrites a rare n-gram's random start, so keep that small
+Inputs = TypeVar("Inputs")  # a batch of texts in the form that the model reads
 
 
-class Student:
+class Student(Generic[Inputs]):
     """A model, which is trained in place, together with its training texts in the form it reads.
 
     With n texts, example ``i`` is text ``i % n`` in the role ``roles[i // n]``.
@@ -58,11 +59,11 @@ class Student:
 
     def collate(
         self, rows: np.ndarray, shard: slice, rng: np.random.Generator
-    ) -> tuple[Any, np.ndarray]:
+    ) -> tuple[Inputs, np.ndarray]:
         """The input for a shard of these examples, and its rows in the order of its vectors."""
         raise NotImplementedError
 
-    def embed(self, inputs: Any) -> Tensor:
+    def embed(self, inputs: Inputs) -> Tensor:
         """The ``[examples, width]`` vectors of what ``collate`` gave, with their gradients."""
         raise NotImplementedError
 
@@ -74,7 +75,7 @@ class Student:
         raise NotImplementedError
 
 
-class TowerStudent(Student):
+class TowerStudent(Student[PackedBatch]):
     """A CDSSM-family tower. It sees some words misspelt, where the teacher saw them right."""
 
     model: CDSSM

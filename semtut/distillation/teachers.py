@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 from tqdm.auto import tqdm
@@ -27,7 +28,9 @@ from semtut.models.adapter import CDSSMModule
 from semtut.models.cdssm import CDSSM, Role, describe_prompts, with_prompt
 from semtut.models.transformer import hub_name, output_width, role_prompts
 
-TeacherLike = StrPath | SentenceTransformer | CDSSM | np.ndarray | Tensor | Callable[..., Any]
+TeacherLike = (
+    StrPath | SentenceTransformer | CDSSM | np.ndarray | Tensor | Callable[[list[str]], ArrayLike]
+)
 _MAX_WORDS = 30_000
 _TEXTS_IN_A_CALL = 256
 
@@ -161,7 +164,7 @@ class FunctionTeacher(Teacher):
 
     name = "a function"
 
-    def __init__(self, function: Callable[[list[str]], Any], sample: list[str]) -> None:
+    def __init__(self, function: Callable[[list[str]], ArrayLike], sample: list[str]) -> None:
         super().__init__()
         self.function = function
         self.width = self._call(sample[:2]).shape[1]

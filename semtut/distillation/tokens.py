@@ -120,11 +120,11 @@ def _limit_sizes(max_size: int, groups: list[np.ndarray]) -> list[np.ndarray]:
     return parts
 
 
-def _varies(value: Any) -> bool:
+def _varies(value: object) -> bool:
     return isinstance(value, torch.Tensor | list)
 
 
-def _is_per_token(value: Any, features: Features) -> bool:
+def _is_per_token(value: object, features: Features) -> bool:
     if "offsets" in features:
         return value is features.get("input_ids")
     mask = features.get("attention_mask")

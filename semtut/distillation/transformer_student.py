@@ -44,7 +44,7 @@ class TokenBatch(NamedTuple):
     needs_gradient_caching: bool
 
 
-class TransformerStudent(Student):
+class TransformerStudent(Student[TokenBatch]):
     """It holds the activations of at most ``recipe.mini_batch_size`` texts."""
 
     model: SentenceTransformer

@@ -25,7 +25,9 @@ def misspell(word: str, rng: random.Random, kinds: Sequence[str] = TRAINING_KIND
         return word
     kind = rng.choice(kinds)
     at = rng.randrange(1, len(word) - (2 if kind == "swap" else 1))
-    before, letter, after = word[:at], word[at], word[at + 1 :]
+    before = word[:at]
+    letter = word[at]
+    after = word[at + 1 :]
     if kind == "delete":
         return before + after
     if kind == "swap":

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from semtut.devices import is_out_of_memory
+from semtut.formats.storage import StrPath
 from semtut.models.fast_linear import FastLinearLayers, pays_on_this_processor
-from semtut.models.loading import load
+from semtut.models.loading import Model, load
 from semtut.retrieval.dense import DenseScorer, similarity_name
 
 _USUAL_BATCH = 32
@@ -18,7 +19,7 @@ _MAX_BATCH = 1024
 _CHARACTERS_AT_ONCE = 2**16
 
 
-def encode(model: Any, texts: list[str], method: str = "encode", **options: Any) -> Tensor:
+def encode(model: Model, texts: list[str], method: str = "encode", **options: Any) -> Tensor:
     """The vectors that a tower's or a transformer's ``method`` gives, on the model's device."""
     options |= {"convert_to_tensor": True, "show_progress_bar": False}
     run = getattr(model, method)
@@ -47,7 +48,7 @@ def encode(model: Any, texts: list[str], method: str = "encode", **options: Any)
 class TorchEncoder:
     """A torch model as search wants it: it gives NumPy arrays, and names its own scorer."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: "Model | StrPath") -> None:
         self.model = load(model) if isinstance(model, str | PathLike) else model
         self.device = torch.device(getattr(self.model, "device", "cpu"))
         self.similarity_fn_name = similarity_name(self.model)
@@ -55,13 +56,13 @@ class TorchEncoder:
         if self.device.type != "cpu" and self.similarity_fn_name in ("cosine", "dot"):
             self.scorer_class = DeviceScorer
 
-    def encode(self, texts: list[str], **options: Any) -> np.ndarray:
+    def encode(self, texts: list[str], **options: str) -> np.ndarray:
         return encode(self.model, texts, "encode", **options).float().numpy(force=True)
 
-    def encode_query(self, texts: list[str], **options: Any) -> np.ndarray:
+    def encode_query(self, texts: list[str], **options: str) -> np.ndarray:
         return encode(self.model, texts, "encode_query", **options).float().numpy(force=True)
 
-    def encode_document(self, texts: list[str], **options: Any) -> np.ndarray:
+    def encode_document(self, texts: list[str], **options: str) -> np.ndarray:
         return encode(self.model, texts, "encode_document", **options).float().numpy(force=True)
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from numbers import Number
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from semtut.reading.evidence import (
     may_judge_the_pairs,
 )
 from semtut.reading.source import Source
-from semtut.reading.tables import YES_OR_NO, Table
+from semtut.reading.tables import YES_OR_NO, Cell, Table
 
 Roles = dict[str, list[int]]  # the positions of the columns that have each role
 
@@ -159,7 +158,9 @@ def unclear(table: Table, problem: str) -> ValueError:
     shown = table.names or [next(iter(table.sample(at)), "") for at in range(min(table.width, 30))]
     listed = ", ".join(f"{at}: {cell!r:.40}" for at, cell in enumerate(shown[:30], start=1))
     advice = "Choose by name or number with --columns, or semtut.Source(data, columns=[...])."
-    if table.width == 1 and table.is_text:
+    if table.other_sheets:
+        advice += f" If the data is on one of the sheets {table.other_sheets}, pass --sheet."
+    elif table.width == 1 and table.is_text:
         advice = "If its lines have columns, name the mark between them with --delimiter."
     elif table.is_text and table.names is not None:
         advice += " If that first row is data, pass --no-header."
@@ -181,7 +182,8 @@ def _pair_by_name(table: Table) -> Roles:
     if are_sentences and "score" in roles:
         return roles
 
-    queries, documents = table.sample(roles["query"][0]), table.sample(roles["document"][0])
+    queries = table.sample(roles["query"][0])
+    documents = table.sample(roles["document"][0])
     if is_mostly(lambda cell: str(cell).isdecimal(), queries) and is_mostly(
         is_like_an_id, documents
     ):
@@ -249,7 +251,7 @@ def _holds_scores(table: Table, at: int) -> bool:
     return is_mostly(is_score, table.sample(at))
 
 
-def _holds_objects(cells: list[Any]) -> bool:
+def _holds_objects(cells: list[Cell]) -> bool:
     """Whether any cell is a dictionary, or a list that begins with one."""
     firsts = [cell[0] if isinstance(cell, list) and cell else cell for cell in cells]
     return any(isinstance(first, Mapping) and first for first in firsts)

@@ -1,12 +1,11 @@
 """What a column's cells look like. This can stop a job to ask, and never gives a column a role."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from semtut.reading.tables import Table, as_number
+from semtut.reading.tables import Cell, Table, as_number
 
 _ID_NAME = re.compile(r"(^|[\W_])[a-z]?ids?\d*$|[a-z]I[Dd]$|^(?i:id|idx|_*index.*|unnamed: 0)$")
 _LABEL_NAME = re.compile(
@@ -20,7 +19,7 @@ _LABEL_WORDS = re.compile(
 )
 
 
-def is_mostly(test: Callable[[Any], bool], cells: Sequence[Any]) -> bool:
+def is_mostly(test: Callable[[Cell], bool], cells: list[Cell]) -> bool:
     return 2 * sum(map(test, cells)) > len(cells)
 
 
@@ -37,7 +36,7 @@ def is_label_word(cell: object) -> bool:
     return isinstance(cell, str) and _LABEL_WORDS.fullmatch(cell.strip()) is not None
 
 
-def are_like_labels(cells: list[Any]) -> bool:
+def are_like_labels(cells: list[Cell]) -> bool:
     """Whether these are strings that spell numbers, or a few short ones that repeat."""
     if not cells or not all(isinstance(cell, str) for cell in cells):
         return False

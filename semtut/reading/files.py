@@ -22,7 +22,7 @@ from semtut import limits
 from semtut.reading.columns import is_known_name
 from semtut.reading.headers import table_of_cells
 from semtut.reading.source import ReadStatistics, Source
-from semtut.reading.tables import Table, table_of_items
+from semtut.reading.tables import Cell, Table, table_of_items
 
 # Left to choose from every code page, detection often takes a short Western file for another.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"]
@@ -166,7 +166,7 @@ def _read_parquet(content: bytes) -> Table:
         limits.check_limit("its size in bytes", size, limits.FILE_BYTES)
     stored = file.read()
 
-    def cells(at: int, step: int) -> list[Any]:
+    def cells(at: int, step: int) -> list[Cell]:
         return stored[at][::step].to_pylist()
 
     return Table(len(stored), stored.num_columns, cells, stored.column_names)
@@ -193,7 +193,9 @@ def _read_workbook(content: bytes, source: Source, stats: ReadStatistics) -> Tab
         while cells and not cells[-1]:
             cells.pop()
         rows.append(cells or [""])
-    return table_of_cells(rows, source, stats, delimiter=None)
+    table = table_of_cells(rows, source, stats, delimiter=None)
+    table.other_sheets = [other for other in names if other != name]
+    return table
 
 
 def _read_delimited(text: str, suffix: str, source: Source, stats: ReadStatistics) -> Table:

@@ -65,7 +65,10 @@ def _find_header(rows: list[Row], width: int, source: Source) -> int | None:
         if wanted and wanted <= set(map(name_key, row)):
             return number
         is_set_apart = number > 0 and not any(top[number - 1])
-        if sum(map(is_known_name, row)) > 1 and (not candidates or is_set_apart or source.header):
+        known = sum(map(is_known_name, row))
+        if known > 2 or (known == 2 and (not candidates or is_set_apart or source.header)):
+            return number
+        if known == width == 1 and is_set_apart and len(candidates) == 1:
             return number
         is_followed = number + 1 < len(rows) and any(rows[number + 1])
         if _filled_width(row) >= width or (_filled_width(row) > 1 and is_followed):

@@ -200,6 +200,8 @@ def _scored_pairs(records: Records) -> list[ScoredPair]:
     rows = zip(records.texts("query"), records.texts("document"), records.scores(), strict=True)
     whole = [(a, b, score) for a, b, score in rows if a.strip() and b.strip() and score is not None]
     records.skip_blank(_BLANK, len(whole))
+    if not whole:
+        raise ValueError("The data has no rows with both texts and a score.")
     return whole
 
 

@@ -4,7 +4,6 @@ import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from semtut.reading.evidence import is_mostly
 from semtut.reading.files import read_file
 from semtut.reading.source import ReadStatistics, Source
 from semtut.reading.tables import (
+    Cell,
     Table,
     as_number,
     as_text,
@@ -47,7 +47,8 @@ def read_table(source: Source, stats: ReadStatistics) -> Table:
     stats.read += table.size
     if table.size == 0:
         where = " below its header" if table.names else ""
-        raise ValueError(f"{source.path or 'The data'} has no rows{where}.")
+        sheets = f" Choose one of {table.other_sheets} with --sheet." if table.other_sheets else ""
+        raise ValueError(f"{source.path or 'The data'} has no rows{where}.{sheets}")
     return table
 
 
@@ -136,7 +137,7 @@ class Records:
             scores.append(score)
         return scores
 
-    def _checked(self, cells: list[Any]) -> list[str]:
+    def _checked(self, cells: list[Cell]) -> list[str]:
         """These cells as texts. Only if one of them is amiss is each looked at by itself."""
         are_strings = self.table.is_text or (
             set(map(type, cells)) == {str} and is_valid_unicode("".join(cells))

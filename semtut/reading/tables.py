@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from semtut import limits
 
+Cell: TypeAlias = Any  # whatever the user's data holds: a string, a number, a list, an object
 YES_OR_NO = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
@@ -19,22 +20,23 @@ class Table:
 
     size: int
     width: int
-    cells: Callable[[int, int], list[Any]]  # from a column's position and a step between rows
+    cells: Callable[[int, int], list[Cell]]  # from a column's position and a step between rows
     names: list[str] | None = None
     is_text: bool = False  # whether every cell is a string, even one that means a number
+    other_sheets: list[str] = field(default_factory=list)
     excluded: set[int] = field(default_factory=set)  # rows that keep their numbers but are not used
 
     def __post_init__(self) -> None:
         limits.check_limit("The number of rows", self.size, limits.ROWS)
         limits.check_limit("The number of columns", self.width, limits.COLUMNS)
 
-    def column(self, at: int) -> list[Any]:
+    def column(self, at: int) -> list[Cell]:
         cells = self.cells(at, 1)
         for row in self.excluded:
             cells[row] = ""
         return cells
 
-    def sample(self, at: int) -> list[Any]:
+    def sample(self, at: int) -> list[Cell]:
         """A few hundred cells that are not blank, from all through a column."""
         return [cell for cell in self.cells(at, self.size // 500 + 1) if not is_blank(cell)]
 
@@ -80,7 +82,7 @@ def table_of_items(items: Iterable[Any]) -> Table:
                 )
     keys = list(dict.fromkeys(key for row in rows for key in row))
 
-    def cells(at: int, step: int) -> list[Any]:
+    def cells(at: int, step: int) -> list[Cell]:
         key = keys[at]
         return [row.get(key) for row in rows[::step]]
 
@@ -88,18 +90,18 @@ def table_of_items(items: Iterable[Any]) -> Table:
 
 
 def table_of_rows(
-    rows: Sequence[Sequence[Any]], width: int, names: list[str] | None = None
+    rows: Sequence[Sequence[Cell]], width: int, names: list[str] | None = None
 ) -> Table:
     """A table in which a short row ends in blank cells."""
 
-    def cells(at: int, step: int) -> list[Any]:
+    def cells(at: int, step: int) -> list[Cell]:
         return [row[at] if at < len(row) else "" for row in rows[::step]]
 
     return Table(len(rows), width, cells, names)
 
 
 def _table_of_frame(frame: Any) -> Table:
-    def cells(at: int, step: int) -> list[Any]:
+    def cells(at: int, step: int) -> list[Cell]:
         column = frame.iloc[::step, at]
         return column.astype(object).where(column.notna(), None).tolist()
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from tqdm.auto import tqdm
 
 from semtut.retrieval.scorers import SCORES_AT_ONCE, Scorer, top_k
@@ -15,9 +16,9 @@ _DISTANCES = {"euclidean": "euclidean", "manhattan": "cityblock"}  # and SciPy's
 class Encoder(Protocol):
     """Anything with the encoding methods of sentence-transformers."""
 
-    def encode(self, *arguments: Any, **options: Any) -> Any: ...
-    def encode_query(self, *arguments: Any, **options: Any) -> Any: ...
-    def encode_document(self, *arguments: Any, **options: Any) -> Any: ...
+    def encode(self, *arguments: Any, **options: Any) -> ArrayLike: ...
+    def encode_query(self, *arguments: Any, **options: Any) -> ArrayLike: ...
+    def encode_document(self, *arguments: Any, **options: Any) -> ArrayLike: ...
 
 
 class DenseScorer(Scorer):
@@ -84,7 +85,7 @@ def similarity_name(encoder: object) -> str:
 
 
 def embed(
-    encode: Callable[..., Any],
+    encode: Callable[..., ArrayLike],
     texts: list[str],
     similarity: str = "cosine",
     prompt: str | None = None,

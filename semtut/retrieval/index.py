@@ -155,5 +155,5 @@ def as_encoder(model: Encoder | StrPath) -> Encoder:
     if is_name or hasattr(model, "state_dict"):
         from semtut.models.encoding import TorchEncoder
 
-        return TorchEncoder(model)
+        return TorchEncoder(model)  # type: ignore[arg-type]
     return cast(Encoder, model)

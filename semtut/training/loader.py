@@ -7,14 +7,14 @@ import sys
 from collections.abc import Generator
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from semtut.devices import CPU, Device, map_leaves, to_device
+from semtut.devices import CPU, Batch, Device, map_leaves, to_device
 from semtut.distributed import DistributedContext
 from semtut.training.budget import steps_per_epoch
 
@@ -31,7 +31,7 @@ class Examples(Protocol):
     wants_workers: bool
 
     def __len__(self) -> int: ...
-    def collate(self, rows: np.ndarray, rng: np.random.Generator) -> Any: ...
+    def collate(self, rows: np.ndarray, rng: np.random.Generator) -> Batch: ...
 
 
 class Batches(Dataset):
@@ -56,7 +56,7 @@ class Batches(Dataset):
                 "Raise batch_size, or start fewer."
             )
 
-    def __getitem__(self, step: int) -> Any:
+    def __getitem__(self, step: int) -> Batch:
         epoch, place = divmod(step, self.per_epoch)
         if epoch != self._epoch:
             order = np.random.default_rng([self.seed, epoch]).permutation(len(self.examples))
@@ -65,7 +65,7 @@ class Batches(Dataset):
         rng = np.random.default_rng([self.seed, epoch, 1 + place])
         return to_device(self.examples.collate(self._rows_of_each_batch[place], rng), CPU)
 
-    def iterate(self, device: torch.device, first_step: int) -> Generator[Any, None, None]:
+    def iterate(self, device: torch.device, first_step: int) -> Generator[Batch, None, None]:
         """The batches from ``first_step`` on, on ``device``."""
         if device.type == "cpu":  # whose cores are all needed for the step itself
             return (self[step] for step in count(first_step))
@@ -73,7 +73,7 @@ class Batches(Dataset):
 
     def prefetch(
         self, device: torch.device, first_step: int, workers: int
-    ) -> Generator[Any, None, None]:
+    ) -> Generator[Batch, None, None]:
         """The same batches, built by other processes and copied without making the host wait."""
         loader = DataLoader(
             self,
@@ -124,10 +124,10 @@ class FlatBatch:
     """
 
     content: Tensor
-    layout: Any  # the batch, with a span in the place of each tensor
+    layout: Batch  # the batch, with a span in the place of each tensor
 
     @classmethod
-    def of(cls, batch: Any) -> "FlatBatch":
+    def of(cls, batch: Batch) -> "FlatBatch":
         pieces = []
         size = 0
 
@@ -147,7 +147,7 @@ class FlatBatch:
     def pin_memory(self) -> "FlatBatch":
         return FlatBatch(self.content.pin_memory(), self.layout)
 
-    def unflatten(self, device: Device) -> Any:
+    def unflatten(self, device: Device) -> Batch:
         content = self.content.to(device, non_blocking=self.content.is_pinned())
 
         def view(span: _Span) -> Tensor:

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from functools import reduce
 from itertools import chain
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +13,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 from tqdm.auto import tqdm
 
-from semtut.devices import reseed, seeded
+from semtut.devices import Batch, reseed, seeded
 from semtut.distributed import SINGLE_PROCESS, DistributedContext
 from semtut.training.budget import Budget, learning_rate_factor
 from semtut.training.checkpoints import Checkpoint, History
@@ -37,7 +36,7 @@ class Objective(nn.Module):
         """The number of training examples."""
         raise NotImplementedError
 
-    def collate(self, rows: np.ndarray, rng: np.random.Generator) -> Any:
+    def collate(self, rows: np.ndarray, rng: np.random.Generator) -> Batch:
         """Build, on the host, this process's shard of the batch that holds these examples."""
         raise NotImplementedError
 
@@ -113,7 +112,7 @@ def train(
 def train_step(
     objective: Objective,
     optimizer: Optimizer,
-    batch: Any,
+    batch: Batch,
     device: torch.device,
     mixed_precision: bool,
 ) -> dict[str, Tensor]:

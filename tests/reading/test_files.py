@@ -93,6 +93,13 @@ def test_one_column_with_commas_in_it():
     )
 
 
+def test_a_title_above_one_column():
+    assert read_documents(file("one.csv", "Our notes\n\ntext\na cat\na dog\n"))[0].texts == [
+        "a cat",
+        "a dog",
+    ]
+
+
 def test_utf8_is_never_taken_for_something_else():
     assert read_documents(file("names.txt", "Rië Bôgé-Deçbîtä\n"))[0].texts == ["Rië Bôgé-Deçbîtä"]
 
@@ -238,6 +245,8 @@ def test_a_workbooks_sheets_numbers_and_blank_rows():
     assert (
         documents == (["a", "", "1984"], ["7", "8", "9"]) and "['one', 'two']" in stats.notes()[1]
     )
+    with pytest.raises(ValueError, match=r"sheets \['two'\], pass --sheet"):
+        read_pairs("book.xlsx")
     assert read_pairs(Source("book.xlsx", sheet="two"))[0] == PAIRS
 
 

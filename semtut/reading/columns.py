@@ -28,7 +28,7 @@ NAMES = {
         "id": ["id", "docid documentid corpusid passageid productid docno pid", "qid queryid"],
         "title": ["title", "producttitle productname"],
         "text": [
-            f"{_TEXTS} texts sentences documents body context query question",
+            f"{_TEXTS} texts sentences documents body query question",
             "answer review comment message summary",
             *_OTHER_TEXTS.split(),
         ],

@@ -24,11 +24,13 @@ def count_smaller(ranks: list[int], ends: list[int], limits: list[int]) -> list[
         is_lower = defaultdict(list)
         for rank in ranks:
             is_lower[rank >> (bit + 1)].append((rank >> bit) & 1 == 0)
-        totals = {block: [0, *accumulate(flags)] for block, flags in is_lower.items()}
+        totals = {}
+        for block, flags in is_lower.items():
+            totals[block] = [0, *accumulate(flags)]
 
         for i, limit in enumerate(limits):
             z = totals.get(limit >> (bit + 1), [0])[ends[i]]
-            if (limit >> bit) & 1:  # the limit is upper, so every lower rank counts
+            if (limit >> bit) & 1:  # upper, so every lower rank counts
                 counts[i] += z
                 ends[i] -= z
             else:

@@ -23,7 +23,8 @@ Column = dict[str, float]
 Vectors = dict[Role, Tensor]  # the held-out texts' [n, width] vectors, in one role or in both
 COLLAPSED_BELOW = 0.1  # of the teacher's spread
 NOTICEABLE = 0.005
-_ENOUGH_SECONDS = 0.25
+_ENOUGH_SECONDS = 1.0  # to time a slow model for
+_NOISY_SECONDS = 0.25  # a shorter timing is repeated
 
 
 def evaluate_teachers(teachers: TeacherEnsemble, held_out: HeldOut, shares_space: bool) -> Column:
@@ -94,7 +95,7 @@ def _seconds_for_a_text(model: Model, texts: list[str]) -> float:
     while count < len(texts) and (count == 4 or seconds < _ENOUGH_SECONDS):
         count = min(4 * count, len(texts))
         seconds = _time_encode(model, texts[:count])
-    if seconds < _ENOUGH_SECONDS:
+    if seconds < _NOISY_SECONDS:
         seconds = min(_time_encode(model, texts[:count]) for _ in range(2))
     return seconds / count
 

@@ -72,15 +72,19 @@ def chosen_columns(source: Source) -> list[str | int]:
 
 
 def named(table: Table, role: str) -> list[int]:
-    """The columns whose names give them this role."""
+    """The columns whose names give them this role. Only negatives may be several."""
+    found = _all_named(table, role)
+    if len(found) > 1 and role != "negatives":
+        raise unclear(table, f"More than one column could be the {role}")
+    return found
+
+
+def _all_named(table: Table, role: str) -> list[int]:
     keys = [name_key(name) for name in table.names or ()]
     if role == "negatives":
         keys = [key.rstrip("0123456789") for key in keys]
     for group in NAMES[role]:
-        found = [at for at, key in enumerate(keys) if key in group]
-        if len(found) > 1 and role != "negatives":
-            raise unclear(table, f"More than one column could be the {role}")
-        if found:
+        if found := [at for at, key in enumerate(keys) if key in group]:
             return found
     return []
 
@@ -103,10 +107,12 @@ def document_roles(table: Table, source: Source, needs_id: bool = False) -> Role
         roles = {"id": [0], "title": [1], "text": [2]}
     else:
         roles = {"text": []}
-    roles = {"id": roles.get("id") or named(table, "id")} | roles
+    ids = _all_named(table, "id")
+    if len(ids) == 1:  # of several, none is chosen, and all are listed as unused
+        roles = {"id": ids} | roles
     if not roles["text"]:
         raise unclear(table, "Cannot tell which column holds the text")
-    if needs_id and not roles["id"]:
+    if needs_id and "id" not in roles:
         raise unclear(table, "Cannot tell which column holds the id")
     return {role: places for role, places in roles.items() if places}
 
@@ -147,10 +153,10 @@ def judgement_roles(table: Table, source: Source) -> Roles:
 def describe(table: Table, roles: Roles) -> str:
     """Which column took which role, and which were left unused."""
     parts = [f"{role} = {_listed(table, places)}" for role, places in roles.items()]
-    unused = _unused(table, roles)
-    return f"Columns: {'; '.join(parts)}." + (
-        f" Unused: {_listed(table, unused)}." if unused else ""
-    )
+    description = f"Columns: {'; '.join(parts)}."
+    if unused := _unused(table, roles):
+        description += f" Unused: {_listed(table, unused)}."
+    return description
 
 
 def unclear(table: Table, problem: str) -> ValueError:
@@ -184,9 +190,8 @@ def _pair_by_name(table: Table) -> Roles:
 
     queries = table.sample(roles["query"][0])
     documents = table.sample(roles["document"][0])
-    if is_mostly(lambda cell: str(cell).isdecimal(), queries) and is_mostly(
-        is_like_an_id, documents
-    ):
+    are_numbered = is_mostly(lambda cell: str(cell).isdecimal(), queries)
+    if are_numbered and is_mostly(is_like_an_id, documents):
         raise unclear(table, "The queries and the documents may be ids and not texts")
     for at in _unused(table, roles | {"split": named(table, "split")})[:_MAX_COLUMNS_CHECKED]:
         if may_judge_the_pairs(table, at, roles):

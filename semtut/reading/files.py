@@ -205,9 +205,8 @@ def _read_delimited(text: str, suffix: str, source: Source, stats: ReadStatistic
         text = text[6:]
     is_table = suffix in (".csv", ".tsv") or source.header is True or source.columns is not None
     if delimiter is None:
-        if suffix in _MARKUP_SUFFIXES or (
-            suffix not in (".csv", ".tsv", ".md") and _MARKUP_START.match(text)
-        ):
+        starts_as_markup = suffix not in (".csv", ".tsv", ".md") and _MARKUP_START.match(text)
+        if starts_as_markup or suffix in _MARKUP_SUFFIXES:
             raise ValueError("it holds markup, such as XML or HTML. Extract its texts first.")
         delimiter = _choose_delimiter(text, suffix, is_table)
     if len(delimiter) > 1:

@@ -129,6 +129,12 @@ def test_titles_are_part_of_a_document():
     assert read_documents(rows)[0] == (["Rug of wool", "oak"], [4, 5])
 
 
+def test_of_two_id_columns_neither_is_taken_unless_it_is_chosen():
+    rows = [{"doc_id": 4, "product_id": 9, "text": "a rug"}]
+    assert read_documents(rows)[0].ids is None
+    assert read_documents(Source(rows, {"id": "product_id", "text": "text"}))[0].ids == [9]
+
+
 def test_ids_are_never_queries_but_can_name_documents():
     name = file("ids.txt", *((f"Q-{i}", text) for i, text in enumerate(ITEMS.values())))
     with pytest.raises(ValueError, match="may be ids"):

@@ -11,9 +11,9 @@ from torch.optim.optimizer import ParamsT
 class RowAdagrad(torch.optim.Optimizer):
     """Adagrad with one accumulator for each row of a weight, not for each number in it.
 
-    A row moves by ``lr * g / sqrt(the sum, over its steps so far, of mean(g ** 2))``, so rare
-    n-grams learn fast and common ones settle. A sparse gradient must name each row once.
-    ``reference.row_adagrad_step`` is the plain form.
+    A row keeps a running total of the mean square of its gradient, and its learning rate is divided
+    by the root of that. So rare n-grams learn fast and common ones settle. A sparse gradient must
+    name each row once. ``reference.row_adagrad_step`` is the plain form.
 
     >>> import torch
     >>> from semtut.training.optimizer import RowAdagrad

@@ -79,6 +79,13 @@ def named(table: Table, role: str) -> list[int]:
     return found
 
 
+def is_named_as(table: Table, at: int, role: str) -> bool:
+    """Whether this column has one of the role's names, whatever the other columns are called."""
+    if table.names is None:
+        return False
+    return any(name_key(table.names[at]) in group for group in NAMES[role])
+
+
 def _all_named(table: Table, role: str) -> list[int]:
     keys = [name_key(name) for name in table.names or ()]
     if role == "negatives":
@@ -209,7 +216,7 @@ def _pair_by_position(table: Table, places: list[int], source: Source) -> Roles:
     query, document, *others = places
     roles = {"query": [query], "document": [document]}
     if len(others) == 1:
-        is_named_so = table.names is not None and _has_name_of(table.names[others[0]], "score")
+        is_named_so = is_named_as(table, others[0], "score")
         stands_out = _holds_scores(table, others[0]) and not _holds_scores(table, document)
         if source.labels or is_named_so or stands_out:
             return roles | {"score": others}
@@ -239,10 +246,6 @@ def _check_nameless(table: Table) -> None:
             raise unclear(
                 table, f"The cells of column {at + 1} may be ids or labels, and not texts"
             )
-
-
-def _has_name_of(name: str, role: str) -> bool:
-    return any(name_key(name) in group for group in NAMES[role])
 
 
 def _holds_scores(table: Table, at: int) -> bool:

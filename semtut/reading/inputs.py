@@ -9,7 +9,7 @@ from os import PathLike
 from typing import Any, Literal, NamedTuple, get_args
 
 from semtut.data.tasks import Pair, RetrievalTask
-from semtut.reading.columns import describe, document_roles, named, pair_roles
+from semtut.reading.columns import describe, document_roles, is_named_as, pair_roles
 from semtut.reading.folders import read_folder_documents, read_folder_task
 from semtut.reading.records import Records, read_table
 from semtut.reading.source import ReadStatistics, Source
@@ -86,7 +86,7 @@ def read_pairs(data: Data) -> tuple[list[Pair], ReadStatistics]:
     _describe_pairs(records, "query", "document")
     if "score" not in records.roles:
         return _unlabelled_pairs(records), stats
-    is_symmetric = named(records.table, "first") == records.roles["query"]
+    is_symmetric = is_named_as(records.table, records.roles["query"][0], "first")
     if is_symmetric and not source.labels and not set(records.scores()) <= {0, 1, None}:
         raise ValueError(
             "These are pairs of sentences with scores or classes, which do not say which pairs "
@@ -154,7 +154,8 @@ def _default_task(records: Records) -> Task:
     columns = records.source.columns
     if isinstance(columns, Mapping):
         return "ranking" if "query" in columns else "correlation"
-    return "ranking" if named(records.table, "query") == records.roles["query"] else "correlation"
+    is_query = is_named_as(records.table, records.roles["query"][0], "query")
+    return "ranking" if is_query else "correlation"
 
 
 def _describe_pairs(records: Records, first: str, second: str) -> None:

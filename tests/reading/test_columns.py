@@ -87,6 +87,12 @@ def test_the_task_can_be_chosen_and_known_names_keep_theirs():
         read_test(list(ITEMS.items()), "reranking")
 
 
+def test_choosing_columns_settles_two_names_for_one_role():
+    rows = [("query", "question", "doc", "label"), ("lamp", "a lamp?", "a light", 1)]
+    task, _ = read_test(Source(file("two.csv", *rows), ["question", "doc", "label"]))
+    assert task.qrels == {"a lamp?": {"a light": 1}}
+
+
 def test_numbered_negatives_and_roles_in_any_order():
     header = ("positive", "hard_negative_1", "search_term", "hard_negative_2")
     assert read_pairs(file("t.csv", header, ("d", "n", "q", "m")))[0] == [("q", "d", "n", "m")]

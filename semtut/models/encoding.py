@@ -17,6 +17,7 @@ from semtut.retrieval.dense import DenseScorer, similarity_name
 _USUAL_BATCH = 32
 _MAX_BATCH = 1024
 _CHARACTERS_AT_ONCE = 2**16
+_MAX_DOCUMENTS_FOR_TORCH = 16_384
 
 
 def encode(model: Model, texts: list[str], method: str = "encode", **options: Any) -> Tensor:
@@ -53,8 +54,8 @@ class TorchEncoder:
         self.device = torch.device(getattr(self.model, "device", "cpu"))
         self.similarity_fn_name = similarity_name(self.model)
         self.scorer_class = DenseScorer
-        if self.device.type != "cpu" and self.similarity_fn_name in ("cosine", "dot"):
-            self.scorer_class = DeviceScorer
+        if self.similarity_fn_name in ("cosine", "dot"):
+            self.scorer_class = CPUScorer if self.device.type == "cpu" else DeviceScorer
 
     def encode(self, texts: list[str], **options: str) -> np.ndarray:
         return encode(self.model, texts, "encode", **options).float().numpy(force=True)
@@ -64,6 +65,18 @@ class TorchEncoder:
 
     def encode_document(self, texts: list[str], **options: str) -> np.ndarray:
         return encode(self.model, texts, "encode_document", **options).float().numpy(force=True)
+
+
+class CPUScorer(DenseScorer):
+    """Leaves a small product to torch, whose threads are still awake from encoding the queries.
+
+    NumPy's own threads would have to fight them for the cores.
+    """
+
+    def _compare(self, queries: np.ndarray, documents: np.ndarray) -> np.ndarray:
+        if len(documents) > _MAX_DOCUMENTS_FOR_TORCH:
+            return super()._compare(queries, documents)
+        return (torch.from_numpy(queries) @ torch.from_numpy(documents).T).numpy()
 
 
 class DeviceScorer(DenseScorer):

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -32,15 +33,17 @@ class TextSplit:
     holdout_indices: np.ndarray
     made_up: list[str] = field(default_factory=list)
 
-    @property
+    @cached_property
     def training(self) -> list[str]:
         return [self.distinct[at] for at in self.train_indices.tolist()] + self.made_up
 
-    @property
+    @cached_property
     def held_out(self) -> list[str]:
         return [self.distinct[at] for at in self.holdout_indices.tolist()]
 
     def with_made_up_texts(self, words: list[str]) -> "TextSplit":
+        if not words:
+            return self
         held_out = set(self.held_out)
         made_up = [text for text in made_up_texts(self.training, words) if text not in held_out]
         return replace(self, made_up=made_up)

@@ -239,9 +239,9 @@ def train_student(
 
     settings = asdict(recipe) | student.configuration()
     del settings["mini_batch_size"]  # a run that ran out of memory may resume with a smaller one
+    settings |= {"budget": asdict(budget), "seed": seed, "mixed_precision": mixed_precision}
     checkpoints = output.checkpoints(
         settings,
-        run={"budget": asdict(budget), "seed": seed, "mixed_precision": mixed_precision},
         data=train_set.digest_parts(),
         starting_weights=student.starting_weights(),
         count=len(stages),

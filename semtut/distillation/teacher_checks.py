@@ -33,7 +33,8 @@ def check_vectors(texts: list[str], vectors: np.ndarray, rows: np.ndarray) -> st
     """Refuse ``vectors[rows]`` as the vectors of ``texts``, or return any warning about them."""
     for start in range(0, len(rows), _ROWS_AT_ONCE):
         some = rows[start : start + _ROWS_AT_ONCE]
-        is_usable = np.isfinite(vectors[some]).all(1) & vectors[some].any(1)
+        part = vectors[some]
+        is_usable = np.isfinite(part).all(1) & part.any(1)
         if not is_usable.all():
             raise ValueError(
                 "The teacher's vectors are NaN, infinite or all zero in rows "

@@ -12,7 +12,7 @@ from semtut.evaluation.metrics import DEPTH, Rankings, rank_correlation, score
 from semtut.formats.storage import StrPath
 from semtut.reading.inputs import Data, ScoredPair, Task, read_test
 from semtut.retrieval.dense import Encoder, embed, paired_similarities, similarity_name
-from semtut.retrieval.index import BASELINES, as_encoder, build_scorer
+from semtut.retrieval.index import BASELINES, as_encoder, asks_for_blend, build_scorer
 from semtut.retrieval.scorers import Ranking, Scorer
 
 
@@ -72,7 +72,7 @@ def evaluate(
     if isinstance(test, RetrievalTask):
         rankings = rank(test, model, hybrid=hybrid, bm25_weight=bm25_weight, **options)
         scores = Scores(score(test, rankings))
-    elif is_baseline or hybrid or (hybrid is None and bm25_weight is not None):
+    elif is_baseline or asks_for_blend(hybrid, bm25_weight):
         raise ValueError(
             "A correlation needs a model's vectors; BM25 and TF-IDF only rank. If the rows are "
             "queries, documents and whole-number grades, pass --task ranking or reranking."

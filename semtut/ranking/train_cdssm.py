@@ -117,9 +117,9 @@ def train_cdssm(
         model.to(device)
 
         # Train it, carrying on from a checkpoint if this very call left one.
+        run = {"budget": asdict(budget), "seed": seed, "mixed_precision": mixed_precision}
         (checkpoint,) = output.checkpoints(
-            settings=asdict(recipe) | prompts,
-            run={"budget": asdict(budget), "seed": seed, "mixed_precision": mixed_precision},
+            settings=asdict(recipe) | prompts | run,
             data=chain([log.hard_negatives.offsets], chain.from_iterable(train_pairs)),
         )
         with output.saving_last_good([checkpoint], model, model.write):

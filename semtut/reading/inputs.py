@@ -44,8 +44,8 @@ def read_documents(data: Data) -> tuple[Documents, ReadStatistics]:
     """The texts to search or to distil on. A title is put before its text."""
     source = Source.of(data)
     stats = ReadStatistics()
-    if source.path is not None and source.path.is_dir():
-        records = read_folder_documents(source.path, source, stats)
+    if folder := source.folder:
+        records = read_folder_documents(folder, source, stats)
     else:
         table = read_table(source, stats)
         records = Records(table, document_roles(table, source), source, stats)
@@ -79,8 +79,8 @@ def read_pairs(data: Data) -> tuple[list[Pair], ReadStatistics]:
     """
     source = Source.of(data)
     stats = ReadStatistics()
-    if source.path is not None and source.path.is_dir():
-        return _task_pairs(read_folder_task(source.path, source, "train", stats), stats), stats
+    if folder := source.folder:
+        return _task_pairs(read_folder_task(folder, source, "train", stats), stats), stats
 
     records = _read_pair_records(source, stats)
     _describe_pairs(records, "query", "document")
@@ -108,8 +108,8 @@ def read_test(
     if isinstance(source.data, RetrievalTask):
         test = source.data
         stats.read = len(test.queries)
-    elif source.path is not None and source.path.is_dir():
-        test = read_folder_task(source.path, source, "test", stats)
+    elif folder := source.folder:
+        test = read_folder_task(folder, source, "test", stats)
     else:
         records = _read_pair_records(source, stats)
         has_scores = "score" in records.roles
@@ -161,11 +161,8 @@ def _default_task(records: Records) -> Task:
 def _describe_pairs(records: Records, first: str, second: str) -> None:
     """Tuples in memory are in the order that the caller wrote, and need no description."""
     table = records.table
-    if (
-        table.names is not None
-        or table.is_text
-        or (records.source.path is not None and table.width > 2)
-    ):
+    has_several_readings = records.source.path is not None and table.width > 2
+    if table.names is not None or table.is_text or has_several_readings:
         renamed = {"query": first, "document": second}
         roles = {renamed.get(role, role): places for role, places in records.roles.items()}
         records.stats.remarks.append(describe(table, roles))

@@ -50,6 +50,11 @@ class Source:
         """The file or folder, if the data is not in memory."""
         return Path(self.data).expanduser() if isinstance(self.data, str | PathLike) else None
 
+    @property
+    def folder(self) -> Path | None:
+        path = self.path
+        return path if path is not None and path.is_dir() else None
+
 
 @dataclass
 class ReadStatistics:

@@ -123,8 +123,7 @@ def build_scorer(
     progress: bool = False,
 ) -> Scorer:
     """The scorer that these arguments of :class:`Index` ask for."""
-    if hybrid is None:
-        hybrid = bm25_weight is not None
+    hybrid = asks_for_blend(hybrid, bm25_weight)
     if bm25_weight is None:
         bm25_weight = BM25_WEIGHT
     check_fraction("bm25_weight", bm25_weight)
@@ -145,6 +144,13 @@ def build_scorer(
     if hybrid:
         return HybridScorer(scorer, BM25Scorer(documents), bm25_weight)
     return scorer
+
+
+def asks_for_blend(hybrid: bool | None, bm25_weight: float | None) -> bool:
+    """Giving a weight asks for the blend, unless ``hybrid`` says otherwise."""
+    if hybrid is None:
+        return bm25_weight is not None
+    return hybrid
 
 
 def as_encoder(model: Encoder | StrPath) -> Encoder:

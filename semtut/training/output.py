@@ -59,7 +59,6 @@ class Output:
     def checkpoints(
         self,
         settings: Mapping[str, object],
-        run: Mapping[str, object],
         data: Iterable[str | np.ndarray],
         starting_weights: Iterable[np.ndarray] = (),
         count: int = 1,
@@ -67,7 +66,7 @@ class Output:
         """One for each stage. They are named by a digest, so that no other run picks them up."""
         if self.work is None and self.distributed.world_size == 1:
             return [None] * count
-        identity = digest(chain([json.dumps([settings, run], default=str)], data))
+        identity = digest(chain([json.dumps(settings, default=str)], data))
         self.distributed.check_same(identity, "data and settings")
         if self.work is None:
             return [None] * count
@@ -162,9 +161,8 @@ def _locked(work: Path, out: StrPath, inputs: list[Path]) -> Iterator[None]:
             yield
         succeeded = True
     finally:
-        if any(
-            path.resolve().is_relative_to(work) for path in inputs
-        ):  # an earlier last-good model
+        holds_an_input = any(path.resolve().is_relative_to(work) for path in inputs)
+        if holds_an_input:  # an earlier run's last good model, which must stay
             if succeeded:
                 for checkpoint in work.glob("*.pt"):
                     checkpoint.unlink()
